@@ -1,11 +1,7 @@
-// The commands, once their arguments are parsed. Each returns the exit status, or throws Error.
+// The commands. Each file declares one command's flags and passes them on to a library.
 #pragma once
 
-#include <filesystem>
-#include <optional>
-#include <vector>
-
-#include "suites/run.h"
+#include "cli/flags.h"
 
 namespace samebits {
 
@@ -13,43 +9,9 @@ inline constexpr int kSuccess = 0;
 inline constexpr int kGateFailed = 1;
 inline constexpr int kCannotFinish = 2;
 
-struct OutputFlags {
-  bool json = false;
-  bool verbose = false;
-};
-
-struct RunArguments {
-  RunOptions options;
-  std::optional<std::filesystem::path> output;
-  bool list = false;
-};
-
-struct MergeArguments {
-  std::vector<std::filesystem::path> reports;
-  std::optional<std::filesystem::path> output;
-};
-
-struct CheckArguments {
-  std::vector<std::filesystem::path> reports;
-  std::optional<std::filesystem::path> baseline;
-  bool strict = false;
-  bool allow_untested_gpu = false;
-};
-
-struct JudgeArguments {
-  std::string operation;
-  std::string result;
-  std::vector<std::string> words;
-  std::vector<std::string> accepted;
-  bool strict = false;
-};
-
-// To standard output. Throws if that fails.
-void print(std::string_view text);
-
-int run_command(const RunArguments& arguments, const OutputFlags& flags);
-int merge_command(const MergeArguments& arguments, const OutputFlags& flags);
-int check_command(const CheckArguments& arguments, const OutputFlags& flags);
-int judge_command(const JudgeArguments& arguments, const OutputFlags& flags);
+Action declare_run(Flags& flags);
+Action declare_merge(Flags& flags);
+Action declare_check(Flags& flags);
+Action declare_judge(Flags& flags);
 
 }  // namespace samebits

@@ -31,6 +31,15 @@ function(samebits_library name)
                         PRIVATE ${ARG_PRIVATE})
 endfunction()
 
+# samebits_unit(TARGET NAME SOURCE...) adds sources that are compiled as one. Most of a small file's
+# time goes into headers, for the compiler and clang-tidy alike.
+function(samebits_unit target name)
+  target_sources(${target} PRIVATE ${ARGN})
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP
+    UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
+  set_source_files_properties(${ARGN} PROPERTIES UNITY_GROUP ${name})
+endfunction()
+
 # Compiles a text file into TARGET: `#include "embedded/NAME.inc"` gives it as a string literal.
 function(samebits_embed target name file)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})

@@ -1,18 +1,27 @@
 samebits_library(reports
   SOURCES
-    # The file
-    json_reader.cpp json_writer.cpp names.cpp report.cpp report_reader.cpp text.cpp
-    # Comparing
-    causes.cpp compare.cpp factors.cpp machines.cpp members.cpp parting.cpp remedies.cpp
-    # The gate
-    baseline.cpp findings.cpp gate.cpp known.cpp matching.cpp
-    # Views
-    answers.cpp check_view.cpp details_view.cpp finding_sections.cpp json_views.cpp merge_view.cpp
-    cause_rows.cpp cause_section.cpp run_view.cpp screen.cpp sections.cpp summary.cpp
+    compare/known.cpp
   PUBLIC samebits_verdict
-  PRIVATE nlohmann_json::nlohmann_json)
-# Most of the time goes into headers, so two large units compile in far less than many small ones.
-# known.cpp stays apart: it changes with the list, and clang-tidy borrows its flags for the others.
-set_target_properties(samebits_reports PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
-set_source_files_properties(known.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  PRIVATE nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus zstd::zstd ZLIB::ZLIB)
 samebits_embed(samebits_reports known_findings ${CMAKE_CURRENT_SOURCE_DIR}/known_findings.json)
+
+samebits_unit(samebits_reports basics
+  machines.cpp names.cpp settings.cpp text.cpp)
+
+samebits_unit(samebits_reports file
+  file/json_reader.cpp file/json_writer.cpp file/report_reader.cpp report.cpp)
+
+samebits_unit(samebits_reports compare
+  compare/cause_rows.cpp compare/causes.cpp compare/compare.cpp compare/factors.cpp
+  compare/findings.cpp compare/members.cpp compare/parting.cpp compare/remedies.cpp)
+
+samebits_unit(samebits_reports gate
+  gate/baseline.cpp gate/gate.cpp gate/matching.cpp)
+
+samebits_unit(samebits_reports views
+  views/answers.cpp views/cause_section.cpp views/check_view.cpp views/details_view.cpp
+  views/finding_sections.cpp views/merge_view.cpp views/run_view.cpp views/screen.cpp
+  views/sections.cpp views/summary.cpp)
+
+samebits_unit(samebits_reports json_views
+  views/json_views.cpp)

@@ -11,7 +11,7 @@
 namespace samebits {
 namespace {
 
-constexpr std::size_t kLabelWidth = 28;
+constexpr std::size_t kNameWidth = 28;
 
 std::string torch_fact(const RunRecord& run, std::string_view key) {
   for (const BackendRecord& backend : run.backends) {
@@ -45,29 +45,33 @@ std::string fact(const Facts& facts, std::string_view key) {
   return found == facts.end() ? "" : found->second;
 }
 
-std::vector<std::string> labels_of(const Report& report) {
-  std::vector<std::string> labels;
+std::vector<std::string> shown_names_of(const Report& report) {
+  std::vector<std::string> names;
   std::map<std::string, int> uses;
   for (const RunRecord& run : report.runs) {
-    labels.push_back(run.name.empty() ? "unnamed" : clipped(run.name, kLabelWidth));
-    ++uses[labels.back()];
+    names.push_back(run.name.empty() ? "unnamed" : clipped(run.name, kNameWidth));
+    ++uses[names.back()];
   }
   std::map<std::string, int> numbers;
-  for (std::string& label : labels) {
-    if (uses.at(label) == 1) continue;
-    const std::string name = label;
+  for (std::string& shown : names) {
+    if (uses.at(shown) == 1) continue;
+    const std::string name = shown;
     // A machine may really be called "node #1".
-    while (uses.contains(label)) label = fmt::format("{} #{}", name, ++numbers[name]);
+    while (uses.contains(shown)) shown = fmt::format("{} #{}", name, ++numbers[name]);
   }
-  return labels;
+  return names;
 }
 
 std::string hardware_of(const RunRecord& run) {
-  std::multiset<std::string> gpus;
-  for (const Gpu& gpu : run.gpus) gpus.insert(gpu.name);
-  std::string text = fact(run.machine, "cpu") + "\n" + fact(run.machine, "architecture");
-  for (const std::string& gpu : gpus) text += "\n" + gpu;
+  std::map<std::string, int> gpus;
+  for (const Gpu& gpu : run.gpus) ++gpus[gpu.name];
+  std::string text = fact(run.machine, "cpu") + ", " + fact(run.machine, "architecture");
+  for (const auto& [name, count] : gpus) text += fmt::format(", {} x {}", count, name);
   return text;
+}
+
+std::string label_of(const RunRecord& run) {
+  return run.label.empty() ? hardware_of(run) : run.label;
 }
 
 std::string torch_version_of(const RunRecord& run) { return torch_fact(run, "torch"); }

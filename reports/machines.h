@@ -16,9 +16,11 @@ inline constexpr std::string_view kPyTorch = "PyTorch";
 std::string fact(const Facts& facts, std::string_view key);
 
 // One short, distinct name for each run: "node", or "node #1" and "node #2".
-std::vector<std::string> labels_of(const Report& report);
-// Equal for machines that can stand in for each other: processor, architecture and GPUs.
+std::vector<std::string> shown_names_of(const Report& report);
+// The hardware class: "AMD EPYC, x86_64, 8 x NVIDIA H100".
 std::string hardware_of(const RunRecord& run);
+// Equal for machines that can stand in for each other: the user's label, or the hardware class.
+std::string label_of(const RunRecord& run);
 // "2.14.1" and "MKL"; empty without PyTorch.
 std::string torch_version_of(const RunRecord& run);
 std::string blas_of(const RunRecord& run);

@@ -7,27 +7,42 @@
 #include <charconv>
 #include <cmath>
 #include <cstdint>
+#include <span>
 
 namespace samebits {
 namespace {
 
 constexpr std::array<std::string_view, 5> kStatuses{"judged", "unsupported", "error", "crash",
                                                     "hang"};
+constexpr std::array<std::string_view, 3> kAbsences{"dead", "slow", "failed"};
 
 constexpr std::uint64_t kSign = std::uint64_t{1} << 63;
 constexpr std::uint64_t kExponent = std::uint64_t{0x7ff} << 52;
 constexpr std::uint64_t kFraction = (std::uint64_t{1} << 52) - 1;
 constexpr std::uint64_t kQuiet = std::uint64_t{1} << 51;
 
+template <class Enum>
+std::optional<Enum> value_named(std::span<const std::string_view> names, std::string_view name) {
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (names[i] == name) return static_cast<Enum>(i);
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::string_view name_of(Status status) { return kStatuses.at(static_cast<std::size_t>(status)); }
 
 std::optional<Status> status_named(std::string_view name) {
-  for (std::size_t i = 0; i < kStatuses.size(); ++i) {
-    if (kStatuses[i] == name) return static_cast<Status>(i);
-  }
-  return std::nullopt;
+  return value_named<Status>(kStatuses, name);
+}
+
+std::string_view name_of(Absence absence) {
+  return kAbsences.at(static_cast<std::size_t>(absence));
+}
+
+std::optional<Absence> absence_named(std::string_view name) {
+  return value_named<Absence>(kAbsences, name);
 }
 
 std::string non_finite_name(double value) {

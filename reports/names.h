@@ -5,12 +5,14 @@
 #include <string>
 #include <string_view>
 
-#include "suites/record.h"
+#include "reports/report.h"
 
 namespace samebits {
 
 std::string_view name_of(Status status);
 std::optional<Status> status_named(std::string_view name);
+std::string_view name_of(Absence absence);
+std::optional<Absence> absence_named(std::string_view name);
 
 // JSON has no such numbers, so they are text: "inf", "-inf", "nan", "-nan", and "nan(0x1)" for a
 // NaN with another fraction field than the usual one.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <string_view>
@@ -12,15 +13,32 @@
 namespace samebits {
 
 inline constexpr std::string_view kReportFormat = "samebits-report";
-inline constexpr int kReportVersion = 1;
+inline constexpr int kReportVersion = 2;
 inline constexpr std::size_t kMostReportBytes = std::size_t{1} << 30;
+
+enum class Absence : std::uint8_t {
+  dead,    // it went away, or nothing was heard from it
+  slow,    // it had not finished in time
+  failed,  // samebits could not run there, or what it sent is no report
+};
+
+// A machine that was asked for a run and gave none. A report that lists one is partial.
+struct Absentee {
+  std::string name;
+  std::string label;  // empty if unknown
+  Absence why = Absence::dead;
+  std::string detail;
+
+  auto operator<=>(const Absentee&) const = default;
+};
 
 struct Report {
   std::vector<RunRecord> runs;
+  std::vector<Absentee> absent;
 };
 
-// The runs in an order that depends on their content alone, with copies dropped.
-Report merge_runs(std::vector<RunRecord> runs);
+// Both in an order that depends on their content alone, with copies dropped.
+Report merge_runs(std::vector<RunRecord> runs, std::vector<Absentee> absent = {});
 
 // Reads and merges the files. Throws an Error that names the file, the place and the cause.
 Report load_reports(const std::vector<std::filesystem::path>& files);

@@ -75,6 +75,7 @@ struct BackendRecord {
 
 struct RunRecord {
   std::string name;     // the host name, unless the user gave one
+  std::string label;    // what the gate matches machines by; empty for the hardware class
   std::string started;  // "2026-01-31T23:59:59Z"
   double seconds = 0;
   std::string samebits_version;

@@ -80,6 +80,7 @@ RunRecord run_suites(const RunOptions& options, const Progress& progress) {
   std::fesetenv(FE_DFL_ENV);
   const auto start = std::chrono::steady_clock::now();
   RunRecord run{.name = options.name.empty() ? host_name() : options.name,
+                .label = options.label,
                 .started = utc_now(),
                 .samebits_version = std::string(version()),
                 .selection = options.selection.tier_name(),

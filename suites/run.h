@@ -18,6 +18,7 @@ struct RunOptions {
   std::vector<std::string> planted;    // faults to add as backends
   std::vector<std::string> simulated;  // GPUs whose models to add as backends
   std::string name;                    // of this machine; the host name if empty
+  std::string label;                   // see RunRecord
   std::chrono::milliseconds patience = std::chrono::minutes(2);  // for one call
 };
 

@@ -7,7 +7,8 @@ configured=$build/configured-with
 
 require_build_packages() {
   local needs=(c++ cmake ninja '<CLI/CLI.hpp>' '<Random123/philox.h>' '<fmt/format.h>'
-    '<hwy/highway.h>' '<mpfr.h>' '<nlohmann/json.hpp>' '<xxhash.h>')
+    '<hwy/highway.h>' '<mpfr.h>' '<nlohmann/json.hpp>' '<toml++/toml.h>' '<xxhash.h>' '<zlib.h>'
+    '<zstd.h>')
   [[ $1 == default ]] || needs+=('<gmock/gmock.h>')
   require_packages "${needs[@]}"
   if [[ ! -d $build/_deps ]] && grep -qs 'define HWY_MAJOR 0' /usr/include/hwy/highway.h; then

@@ -16,7 +16,10 @@ declare -A package_names=(
   ['<hwy/highway.h>']="libhwy-dev highway-devel highway"
   ['<mpfr.h>']="libmpfr-dev mpfr-devel mpfr"
   ['<nlohmann/json.hpp>']="nlohmann-json3-dev json-devel nlohmann-json"
+  ['<toml++/toml.h>']="libtomlplusplus-dev tomlplusplus-devel tomlplusplus"
   ['<xxhash.h>']="libxxhash-dev xxhash-devel xxhash"
+  ['<zlib.h>']="zlib1g-dev zlib-devel zlib"
+  ['<zstd.h>']="libzstd-dev libzstd-devel zstd"
 )
 
 have_header() {

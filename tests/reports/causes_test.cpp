@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
-#include "reports/compare.h"
-#include "reports/views.h"
+#include "reports/compare/compare.h"
+#include "reports/views/views.h"
 #include "tests/reports/records.h"
 
 namespace samebits::test {

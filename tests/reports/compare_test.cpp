@@ -1,7 +1,7 @@
-#include "reports/compare.h"
+#include "reports/compare/compare.h"
 
 #include "reports/machines.h"
-#include "reports/sections.h"
+#include "reports/views/sections.h"
 #include "tests/reports/records.h"
 
 namespace samebits::test {
@@ -139,7 +139,7 @@ TEST(Compare, CountsWhatItLeavesOut) {
 TEST(Labels, TellNamesakesApart) {
   const Report report = report_of({run_with(judged("1"), "a"), run_with(judged("2"), "a"),
                                    run_with(judged("3"), "a #1"), run_with(judged("4"), "b")});
-  EXPECT_THAT(labels_of(report), ::testing::ElementsAre("a #2", "a #3", "a #1", "b"));
+  EXPECT_THAT(shown_names_of(report), ::testing::ElementsAre("a #2", "a #3", "a #1", "b"));
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "reports/findings.h"
+#include "reports/compare/findings.h"
 #include "tests/reports/records.h"
 
 namespace samebits::test {

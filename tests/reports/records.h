@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "reports/known.h"
+#include "reports/compare/known.h"
 #include "reports/report.h"
 
 namespace samebits::test {

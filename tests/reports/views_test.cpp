@@ -1,4 +1,4 @@
-#include "reports/views.h"
+#include "reports/views/views.h"
 
 #include <algorithm>
 #include <sstream>

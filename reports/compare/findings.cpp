@@ -1,0 +1,229 @@
+#include "reports/compare/findings.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <tuple>
+#include <utility>
+
+#include "core/glob.h"
+#include "reports/compare/members.h"
+#include "reports/machines.h"
+#include "reports/text.h"
+
+namespace samebits {
+namespace {
+
+constexpr std::array<std::string_view, 10> kKinds{
+    "judgement",        "crash",          "hang",           "error",        "broken-promise",
+    "different-inputs", "broken-backend", "nothing-judged", "untested-gpu", "missing"};
+
+bool any_glob(const std::vector<std::string>& globs, std::string_view text) {
+  return std::ranges::any_of(globs, [&](const auto& glob) { return matches_glob(glob, text); });
+}
+
+bool describes(const KnownFinding& entry, const Finding& finding) {
+  const Judgement& found = finding.judgement;
+  if (entry.error_message) {
+    return finding.kind == FindingKind::error && matches_glob(*entry.error_message, found.detail);
+  }
+  return finding.kind == FindingKind::judgement && !finding.requested() &&
+         found.operation == entry.operation && found.verdict == entry.verdict &&
+         found.cause == entry.cause;
+}
+
+void look_up(Finding& finding, const CaseRecord& record, const BackendRecord& backend,
+             const KnownFindings& known) {
+  const auto version = torch_version_in(fact(backend.description.libraries, "torch"));
+  for (const KnownFinding& entry : known) {
+    if (!describes(entry, finding) || !any_glob(entry.cases, record.id) ||
+        !any_glob(entry.backends, backend.name)) {
+      continue;
+    }
+    if (version && entry.covers(*version)) {
+      finding.known = &entry;
+      finding.known_in_other_versions = nullptr;
+      return;
+    }
+    finding.known_in_other_versions = &entry;
+  }
+}
+
+FindingKind kind_of(Status status) {
+  if (status == Status::crash) return FindingKind::crash;
+  return status == Status::hang ? FindingKind::hang : FindingKind::error;
+}
+
+class Collector {
+ public:
+  Collector(const Report& report, const KnownFindings& known)
+      : report_(&report), known_(&known), names_(shown_names_of(report)) {}
+
+  std::vector<Finding> collect() && {
+    std::vector<bool> judged(report_->runs.size());
+    for (const Lineup& lineup : lineups_of(*report_)) {
+      for (const Member& member : lineup.members) {
+        if (member.judged()) judged[member.run] = true;
+        for (Finding& own :
+             findings_of(*member.record, *member.backend, *member.outcome, *known_)) {
+          add(std::move(own), member);
+        }
+      }
+      for (const BrokenPromise& broken : broken_promises(lineup.members)) add_promise(broken);
+      if (inputs_differ(lineup.members)) add_inputs(lineup.members);
+    }
+    for (std::size_t run = 0; run < judged.size(); ++run) add_machine(run, judged[run]);
+    sort_gravest_first(findings_);
+    return std::move(findings_);
+  }
+
+ private:
+  void add(Finding finding, std::size_t run) {
+    finding.run = run;
+    finding.machine = names_[run];
+    findings_.push_back(std::move(finding));
+  }
+
+  void add(Finding finding, const Member& member) {
+    finding.case_id = member.record->id;
+    finding.backend = member.backend->name;
+    finding.rerun = rerun_arguments(member.record->id, *member.backend);
+    add(std::move(finding), member.run);
+  }
+
+  // The smallest group first, as that is where one would start to look.
+  [[nodiscard]] std::string sides_of(std::vector<Group> groups) const {
+    std::ranges::stable_sort(groups, {}, [](const Group& group) { return group.members.size(); });
+    std::vector<std::string> sides;
+    for (const Group& group : groups) {
+      const Member& first = group.members.front();
+      sides.push_back(first.backend->name);
+      if (names_.size() > 1) sides.back() += " on " + names_[first.run];
+      if (group.members.size() > 1) sides.back() += fmt::format(" (+{})", group.members.size() - 1);
+    }
+    return listed(sides, 3);
+  }
+
+  void add_promise(const BrokenPromise& broken) {
+    const std::string detail =
+        fmt::format("{} promises the same bits, but {}", broken.promise,
+                    broken.groups.size() == 1 ? "they changed between repeats"
+                                              : sides_of(broken.groups) + " differ");
+    for (const Group& group : broken.groups) {
+      for (const Member& member : group.members) {
+        add(finding_of(FindingKind::broken_promise, member.record->operation, detail), member);
+      }
+    }
+  }
+
+  void add_inputs(const std::vector<Member>& members) {
+    const Member* last = nullptr;
+    for (const Member& member : members) {
+      if (last != nullptr && last->run == member.run) continue;
+      last = &member;
+      const Member& other = *std::ranges::find_if(members, [&](const Member& candidate) {
+        return candidate.record->input_hash != member.record->input_hash;
+      });
+      Finding finding = finding_of(
+          FindingKind::different_inputs, member.record->operation,
+          fmt::format("the inputs should be the same everywhere, but hash to {} here and {} on {}",
+                      member.record->input_hash, other.record->input_hash, names_[other.run]));
+      finding.case_id = member.record->id;
+      finding.rerun = rerun_arguments(member.record->id, *member.backend);
+      add(std::move(finding), member.run);
+    }
+  }
+
+  void add_machine(std::size_t run, bool judged) {
+    const auto with_remedy = [](const std::string& reason, const std::string& remedy) {
+      return remedy.empty() ? reason : reason + ". Remedy: " + remedy;
+    };
+    for (const Gpu& gpu : report_->runs[run].gpus) {
+      if (gpu.tested) continue;
+      add(finding_of(FindingKind::untested_gpu, gpu.name, with_remedy(gpu.reason, gpu.remedy)),
+          run);
+    }
+    for (const Skip& skip : report_->runs[run].skips) {
+      if (!skip.broken) continue;
+      const std::string detail = with_remedy(skip.reason, skip.remedy);
+      add(finding_of(FindingKind::broken_backend, skip.family, detail), run);
+    }
+    if (!judged) add(finding_of(FindingKind::nothing_judged, "", "no result was judged"), run);
+  }
+
+  const Report* report_;
+  const KnownFindings* known_;
+  std::vector<std::string> names_;
+  std::vector<Finding> findings_;
+};
+
+}  // namespace
+
+std::string_view name_of(FindingKind kind) { return kKinds.at(static_cast<std::size_t>(kind)); }
+
+bool Finding::requested() const {
+  return judgement.verdict == Verdict::precision && judgement.requested();
+}
+
+bool Finding::serious() const {
+  if (known != nullptr || requested()) return false;
+  return kind != FindingKind::judgement || judgement.verdict != Verdict::unproven;
+}
+
+Finding finding_of(FindingKind kind, const std::string& subject, const std::string& detail) {
+  Finding finding{.kind = kind};
+  finding.judgement.operation = subject;
+  finding.judgement.detail = detail;
+  finding.judgement.cause = name_of(kind);
+  if (kind == FindingKind::different_inputs) {
+    finding.judgement.verdict = Verdict::state;
+    finding.judgement.cause = "data";
+  } else {
+    finding.judgement.verdict =
+        kind >= FindingKind::broken_backend ? Verdict::unproven : Verdict::bug;
+  }
+  return finding;
+}
+
+std::vector<Finding> findings_of(const Report& report, const KnownFindings& known) {
+  return Collector(report, known).collect();
+}
+
+std::vector<Finding> findings_of(const CaseRecord& record, const BackendRecord& backend,
+                                 const Outcome& outcome, const KnownFindings& known) {
+  std::vector<Finding> findings;
+  const auto consider = [&](const Judgement& judgement) {
+    if (judgement.gravity() <= gravity(Verdict::rounding, false)) return;
+    findings.push_back({.judgement = judgement});
+  };
+  if (outcome.status == Status::judged) {
+    consider(outcome.judgement);
+    std::ranges::for_each(outcome.further, consider);
+  } else if (outcome.status != Status::unsupported) {
+    findings.push_back(finding_of(kind_of(outcome.status), record.operation, outcome.message));
+  }
+  for (Finding& finding : findings) look_up(finding, record, backend, known);
+  return findings;
+}
+
+void sort_gravest_first(std::vector<Finding>& findings) {
+  std::ranges::stable_sort(findings, {}, [](const Finding& finding) {
+    return std::tuple(!finding.serious(), -finding.judgement.gravity(), finding.kind);
+  });
+}
+
+std::vector<Finding> take_tolerated(std::vector<Finding>& findings) {
+  const auto rest = std::ranges::stable_partition(findings, &Finding::serious);
+  std::vector<Finding> tolerated(rest.begin(), rest.end());
+  findings.erase(rest.begin(), rest.end());
+  return tolerated;
+}
+
+std::vector<std::string> rerun_arguments(const std::string& case_id, const BackendRecord& backend) {
+  std::vector<std::string> arguments{"run", "--case", case_id, "--backend", backend.name};
+  arguments.insert(arguments.end(), backend.rerun_arguments.begin(), backend.rerun_arguments.end());
+  return arguments;
+}
+
+}  // namespace samebits

@@ -1,0 +1,150 @@
+#include "reports/compare/remedies.h"
+
+#include <algorithm>
+#include <array>
+#include <functional>
+#include <set>
+#include <span>
+
+#include "reports/machines.h"
+
+namespace samebits {
+namespace {
+
+// A member, with what settings choose among.
+struct Party {
+  const Member* member;
+  const RunRecord* run;
+  NameParts parts;
+  std::string kind;  // what no setting changes
+};
+using Parties = std::vector<Party>;
+
+struct Setting {
+  std::string text;
+  std::function<bool(const Party&)> admits;
+};
+
+bool agree(const Parties& parties) {
+  return std::ranges::all_of(parties, [&](const Party& party) {
+    const Outcome& outcome = *party.member->outcome;
+    return outcome.repeatable &&
+           outcome.output_hash == parties.front().member->outcome->output_hash;
+  });
+}
+
+std::size_t kinds_among(const Parties& parties) {
+  std::set<std::string_view> kinds;
+  for (const Party& party : parties) kinds.insert(party.kind);
+  return kinds.size();
+}
+
+// The variables that held these backends to the instruction set, of the libraries that they use.
+std::string caps_text(const Parties& parties, const std::string& instruction_set) {
+  constexpr std::array<std::pair<const char*, const char*>, 3> kCaps{
+      {{"MKL_ENABLE_INSTRUCTIONS", "MKL"},
+       {"OPENBLAS_CORETYPE", "OpenBLAS"},
+       {"ONEDNN_MAX_CPU_ISA", ""}}};
+  std::string text = "ATEN_CPU_CAPABILITY=" + instruction_set;
+  for (const auto& [variable, blas] : kCaps) {
+    for (const Party& party : parties) {
+      const std::string value = fact(party.member->backend->description.switches, variable);
+      if (party.parts.instruction_set != instruction_set || value.empty() ||
+          !blas_of(*party.run).starts_with(blas)) {
+        continue;
+      }
+      text.append(" ").append(variable).append("=").append(value);
+      break;
+    }
+  }
+  return text;
+}
+
+std::vector<Setting> settings_among(const Parties& parties) {
+  std::vector<Setting> settings{
+      {"torch.set_num_threads(1)",
+       [](const Party& p) { return p.parts.threads.empty() || p.parts.threads == "t1"; }},
+      {"torch.backends.cuda.matmul.allow_tf32 = False",
+       [](const Party& p) { return p.parts.mode != "tf32-on"; }}};
+  std::set<std::string> instruction_sets;
+  std::set<std::pair<std::string, std::string>> variables;
+  for (const Party& party : parties) {
+    instruction_sets.insert(party.parts.instruction_set);
+    variables.insert(party.run->environment.begin(), party.run->environment.end());
+  }
+  instruction_sets.erase("");
+  for (const auto& variable : variables) {
+    settings.push_back({variable.first + "=" + variable.second, [variable](const Party& p) {
+                          return fact(p.run->environment, variable.first) == variable.second;
+                        }});
+  }
+  for (const std::string& set : instruction_sets) {
+    settings.push_back({caps_text(parties, set), [set](const Party& p) {
+                          return p.parts.instruction_set.empty() || p.parts.instruction_set == set;
+                        }});
+  }
+  return settings;
+}
+
+// Who is left under the first `count` of the settings that do it together; nobody if none do.
+Parties search(const Parties& parties, std::size_t kinds, std::span<const Setting> settings,
+               std::size_t count) {
+  for (std::size_t k = 0; k < settings.size(); ++k) {
+    Parties admitted = parties;
+    std::erase_if(admitted, std::not_fn(settings[k].admits));
+    if (admitted.size() < 2 || admitted.size() == parties.size() || kinds_among(admitted) < kinds) {
+      continue;
+    }
+    if (count > 1) admitted = search(admitted, kinds, settings.subspan(k + 1), count - 1);
+    if (!admitted.empty() && agree(admitted)) return admitted;
+  }
+  return {};
+}
+
+// Every setting that those backends share and others lack. Where two changed together, the reports
+// cannot tell which one matters.
+std::string shared_by(const Parties& agreeing, const Parties& all,
+                      std::span<const Setting> settings) {
+  std::string text;
+  for (const Setting& setting : settings) {
+    if (std::ranges::all_of(agreeing, setting.admits) &&
+        !std::ranges::all_of(all, setting.admits)) {
+      text = setting.text + (text.empty() ? "" : " and " + text);
+    }
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string remedy_for(const Report& report, const std::vector<Member>& members) {
+  Parties parties;
+  for (const Member& member : members) {
+    if (!is_torch(*member.backend)) continue;
+    // Equal bits are no remedy if they are wrong.
+    if (!member.judged() || member.outcome->judgement.verdict == Verdict::bug) return "";
+    parties.push_back({&member, &report.runs[member.run]});
+  }
+  if (agree(parties)) return "";
+  for (Party& party : parties) {
+    party.parts = parts_of(*party.member->backend);
+    party.kind = hardware_of(*party.run) + torch_version_of(*party.run) + blas_of(*party.run) +
+                 party.parts.device;
+  }
+  const std::vector<Setting> settings = settings_among(parties);
+  for (const std::size_t count : {1, 2, 3}) {
+    const Parties agreeing = search(parties, kinds_among(parties), settings, count);
+    if (!agreeing.empty()) return shared_by(agreeing, parties, settings);
+  }
+  return "";
+}
+
+std::string fused_sibling_of(const std::string& id) {
+  for (const std::string_view path : {"path=single", "path=foreach"}) {
+    const std::size_t at = id.find(path);
+    if (at != std::string::npos) return std::string(id).replace(at, path.size(), "path=fused");
+  }
+  return "";
+}
+
+}  // namespace samebits

@@ -1,0 +1,242 @@
+#include "reports/file/json_writer.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "reports/names.h"
+#include "reports/report.h"
+#include "reports/text.h"
+
+namespace samebits {
+namespace {
+
+OrderedJson facts_json(const Facts& facts) {
+  Facts valid;
+  for (const auto& [name, value] : facts) valid[valid_utf8(name)] = value;
+  OrderedJson object = OrderedJson::object();
+  for (const auto& [name, value] : valid) object[name] = value;
+  return object;
+}
+
+OrderedJson growth_json(const std::vector<GrowthPoint>& growth) {
+  OrderedJson list = OrderedJson::array();
+  for (const GrowthPoint& point : growth) {
+    list.push_back(
+        {{"step", point.step}, {"loss", point.loss}, {"from_float64", point.from_float64}});
+    if (point.from_mpfr) list.back()["from_mpfr"] = *point.from_mpfr;
+  }
+  return list;
+}
+
+OrderedJson result_json(const Result& result) {
+  const Outcome& outcome = result.outcome;
+  OrderedJson object{{"backends", result.backends}, {"status", name_of(outcome.status)}};
+  put_text(object, "message", outcome.message);
+  if (outcome.status != Status::judged) return object;
+  object["output_hash"] = outcome.output_hash;
+  put_text(object, "draws_hash", outcome.draws_hash);
+  if (!outcome.repeatable) object["repeatable"] = false;
+  object["errors"] = {{"reference", outcome.errors.reference},
+                      {"reference_ulps", outcome.errors.reference_ulps},
+                      {"float64", outcome.errors.float64},
+                      {"float64_ulps", outcome.errors.float64_ulps}};
+  object["judgement"] = json_of(outcome.judgement);
+  if (!outcome.further.empty()) object["further"] = json_of(outcome.further);
+  if (!outcome.growth.empty()) object["growth"] = growth_json(outcome.growth);
+  return object;
+}
+
+OrderedJson group_json(const Group& group) {
+  OrderedJson members = OrderedJson::array();
+  for (const Member& member : group.members) {
+    if (members.empty() || members.back()["run"] != member.run) {
+      members.push_back({{"run", member.run}, {"backends", OrderedJson::array()}});
+    }
+    members.back()["backends"].push_back(member.backend->name);
+  }
+  return {{"output_hash", group.output_hash}, {"members", std::move(members)}};
+}
+
+void make_writable(OrderedJson& value) {
+  if (value.is_structured()) {
+    for (OrderedJson& child : value) make_writable(child);
+  } else if (value.is_string()) {
+    auto& text = value.get_ref<std::string&>();
+    text = valid_utf8(text);
+  } else if (value.is_number_float() && !std::isfinite(value.get<double>())) {
+    value = non_finite_name(value.get<double>());
+  }
+}
+
+// One item a line, so that two reports can be compared with diff.
+template <class Value>
+void append_list(std::string& text, std::string_view field, const std::vector<Value>& values) {
+  text += fmt::format("\"{}\":[", field);
+  for (const Value& value : values) {
+    text += &value == values.data() ? "\n" : ",\n";
+    text += json_line(json_of(value));
+  }
+  text += "\n]";
+}
+
+void append_run(std::string& text, const RunRecord& run) {
+  text += "{\n";
+  OrderedJson head = json_of(run);
+  for (auto& [field, value] : head.get_ref<OrderedJson::object_t&>()) {
+    text += fmt::format("\"{}\":{},\n", field, json_line(std::move(value)));
+  }
+  append_list(text, "backends", run.backends);
+  text += ",\n";
+  append_list(text, "cases", run.cases);
+  text += '}';
+}
+
+}  // namespace
+
+void put_text(OrderedJson& object, const char* field, const std::string& text) {
+  if (!text.empty()) object[field] = text;
+}
+
+OrderedJson json_of(const Judgement& judgement) {
+  OrderedJson object{{"operation", judgement.operation}, {"verdict", name_of(judgement.verdict)}};
+  put_text(object, "cause", judgement.cause);
+  object["evidence"] = name_of(judgement.evidence);
+  put_text(object, "requested_by", judgement.requested_by);
+  put_text(object, "detail", judgement.detail);
+  if (const auto& worst = judgement.worst) {
+    object["worst"] = {
+        {"output", worst->output},      {"index", worst->index},     {"got", worst->got},
+        {"truth", worst->truth},        {"float64", worst->float64}, {"error", worst->error},
+        {"allowance", worst->allowance}};
+  }
+  if (!judgement.measured.empty()) object["measured"] = facts_json(judgement.measured);
+  return object;
+}
+
+OrderedJson json_of(const Gpu& gpu) {
+  OrderedJson object{{"name", gpu.name}, {"address", gpu.address}, {"tested", gpu.tested}};
+  put_text(object, "reason", gpu.reason);
+  put_text(object, "remedy", gpu.remedy);
+  return object;
+}
+
+OrderedJson json_of(const Skip& skip) {
+  OrderedJson object{{"family", skip.family}, {"reason", skip.reason}};
+  put_text(object, "remedy", skip.remedy);
+  object["broken"] = skip.broken;
+  return object;
+}
+
+OrderedJson json_of(const Absentee& absentee) {
+  OrderedJson object{{"name", absentee.name}};
+  put_text(object, "label", absentee.label);
+  object["why"] = name_of(absentee.why);
+  put_text(object, "detail", absentee.detail);
+  return object;
+}
+
+OrderedJson json_of(const CaseRecord& record) {
+  OrderedJson results = OrderedJson::array();
+  for (const Result& result : record.results) results.push_back(result_json(result));
+  return {{"id", record.id},
+          {"suite", record.suite},
+          {"operation", record.operation},
+          {"input_hash", record.input_hash},
+          {"results", std::move(results)}};
+}
+
+OrderedJson json_of(const BackendRecord& backend) {
+  OrderedJson object{{"name", backend.name}, {"family", backend.family}};
+  put_text(object, "promise", backend.promise);
+  object["hardware"] = facts_json(backend.description.hardware);
+  object["libraries"] = facts_json(backend.description.libraries);
+  object["switches"] = facts_json(backend.description.switches);
+  object["rerun_arguments"] = backend.rerun_arguments;
+  return object;
+}
+
+OrderedJson json_of(const Explanation& explanation) {
+  OrderedJson object{{"explanation", explanation.contrast.sentence}};
+  put_text(object, "step", explanation.contrast.step);
+  object["here"] = {{"run", explanation.here.run}, {"backend", explanation.here.backend->name}};
+  object["there"] = {{"run", explanation.there.run}, {"backend", explanation.there.backend->name}};
+  return object;
+}
+
+OrderedJson json_of(const Split& split) {
+  OrderedJson object{{"case", split.record->id}, {"verdict", name_of(split.ruling.verdict)}};
+  put_text(object, "cause", split.ruling.cause);
+  if (split.ruling.requested) object["requested"] = true;
+  if (split.rounding_within) object["rounding_within"] = true;
+  if (const auto& parting = split.parting) {
+    object["parting"] = {{"element", parting->element},
+                         {"gpus", parting->gpus},
+                         {"explanation", parting->explanation}};
+  }
+  if (const auto& explanation = split.explanation) {
+    object["evidence"] = name_of(explanation->replayed ? Evidence::replay : Evidence::bound);
+    object.update(json_of(*explanation));
+    if (explanation->causes.size() > 1) object["causes"] = explanation->causes;
+  }
+  put_text(object, "remedy", split.remedy);
+  OrderedJson goes_with = OrderedJson::array();
+  for (const Factors factors : split.goes_with) goes_with.push_back(factor_names(factors));
+  object["goes_with"] = std::move(goes_with);
+  OrderedJson groups = OrderedJson::array();
+  for (const Group& group : split.groups) groups.push_back(group_json(group));
+  object["groups"] = std::move(groups);
+  return object;
+}
+
+OrderedJson json_of(const RunRecord& run) {
+  OrderedJson object{{"name", run.name}};
+  put_text(object, "label", run.label);
+  object.update({{"started", run.started},
+                 {"seconds", run.seconds},
+                 {"samebits_version", run.samebits_version},
+                 {"suite_version", run.suite_version},
+                 {"selection", run.selection},
+                 {"filters", run.filters},
+                 {"machine", facts_json(run.machine)},
+                 {"environment", facts_json(run.environment)},
+                 {"mpfr_rechecks", run.mpfr_rechecks},
+                 {"gpus", json_of(run.gpus)},
+                 {"skips", json_of(run.skips)}});
+  return object;
+}
+
+std::string json_line(OrderedJson value) {
+  make_writable(value);
+  return value.dump(-1, ' ', /*ensure_ascii=*/true);
+}
+
+std::string serialize_run(const RunRecord& run) {
+  std::string text;
+  append_run(text, run);
+  return text;
+}
+
+std::string serialize_report(const Report& report) {
+  std::string text =
+      fmt::format("{{\"format\":\"{}\",\"version\":{},\"runs\":[", kReportFormat, kReportVersion);
+  for (const RunRecord& run : report.runs) {
+    if (&run != report.runs.data()) text += ',';
+    append_run(text, run);
+  }
+  text += ']';
+  if (!report.absent.empty()) {
+    text += ",\n";
+    append_list(text, "absent", report.absent);
+  }
+  if (report.runs.size() > 1) {
+    std::vector<Split> splits = compare(report, {}).cases;
+    std::erase_if(splits, [](const Split& split) { return split.unremarkable(); });
+    text += ",\n\"comparison\":{";
+    append_list(text, "splits", splits);
+    text += '}';
+  }
+  return text + "}\n";
+}
+
+}  // namespace samebits

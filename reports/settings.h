@@ -1,0 +1,36 @@
+// The recorded facts in which two machines, or two of their backends, differ.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "suites/record.h"
+
+namespace samebits {
+
+enum class SettingKind : std::uint8_t { hardware, system, library, setting, environment };
+
+std::string_view name_of(SettingKind kind);
+
+struct SettingChange {
+  SettingKind kind = SettingKind::hardware;
+  std::string name;  // "torch", "threads"
+  std::string from;  // empty if it was not recorded on that side
+  std::string to;
+
+  auto operator<=>(const SettingChange&) const = default;
+};
+
+// Each list is sorted. The run's name and start are no settings.
+std::vector<SettingChange> settings_between(const RunRecord& from, const RunRecord& to);
+// Those of the runs, and those of the backends.
+std::vector<SettingChange> settings_between(const RunRecord& from,
+                                            const BackendRecord& from_backend, const RunRecord& to,
+                                            const BackendRecord& to_backend);
+
+// "torch 2.10.0 -> 2.14.1", "MKL_CBWR (none) -> AVX2"
+std::string change_text(const SettingChange& change);
+
+}  // namespace samebits

@@ -1,0 +1,234 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+#include <tuple>
+#include <utility>
+
+#include "reports/text.h"
+#include "reports/views/sections.h"
+
+namespace samebits {
+namespace {
+
+using Fold = std::vector<const Finding*>;  // never empty
+
+// Keeps the order in which each key first appears.
+template <class Key>
+std::vector<Fold> folded(const Fold& findings, Key key) {
+  std::vector<Fold> folds;
+  std::map<std::string, std::size_t> positions;
+  for (const Finding* finding : findings) {
+    const auto [position, is_new] = positions.emplace(key(*finding), folds.size());
+    if (is_new) folds.emplace_back();
+    folds[position->second].push_back(finding);
+  }
+  return folds;
+}
+
+Fold without_gpus(const std::vector<Finding>& findings) {
+  Fold rest;
+  for (const Finding& finding : findings) {
+    if (finding.kind != FindingKind::untested_gpu) rest.push_back(&finding);
+  }
+  return rest;
+}
+
+std::string subject_of(const Finding& finding) {
+  const std::string& subject = finding.judgement.operation;
+  if (finding.kind == FindingKind::missing) return "missing " + subject;
+  if (finding.kind == FindingKind::broken_backend) return "broken backend " + subject;
+  if (finding.kind == FindingKind::nothing_judged) return "nothing judged";
+  return title_of(ruling_of(finding.judgement)) + " in " + subject;
+}
+
+std::string kind_key(const Finding& finding) {
+  return subject_of(finding) + "\n" + known_note(finding);
+}
+
+// Equal for the backends of one machine that gave one case the very same finding.
+std::string instance_key(const Finding& finding) {
+  const Judgement& judgement = finding.judgement;
+  return fmt::format("{}\n{}\n{}\n{}", finding.machine, finding.case_id, judgement.detail,
+                     judgement.worst ? element_text(*judgement.worst) : "");
+}
+
+// "12 results in 3 cases on 2 machines"
+std::string extent_of(const Fold& fold) {
+  std::set<std::string_view> cases;
+  std::set<std::string_view> machines;
+  std::set<std::string> results;
+  for (const Finding* finding : fold) {
+    if (!finding->case_id.empty()) cases.insert(finding->case_id);
+    machines.insert(finding->machine);
+    results.insert(finding->machine + "\n" + finding->case_id + "\n" + finding->backend);
+  }
+  std::string text = cases.empty() ? with_commas(fold.size()) : counted(cases.size(), "case");
+  if (!cases.empty() && !fold.front()->backend.empty()) {
+    text = counted(results.size(), "result") + " in " + text;
+  }
+  return machines.size() > 1 ? text + " on " + counted(machines.size(), "machine") : text;
+}
+
+std::string place_of(const Fold& instance, const Report& report, const ViewOptions& options) {
+  const Finding& first = *instance.front();
+  std::vector<std::string> backends;
+  for (const Finding* finding : instance) {
+    if (!finding->backend.empty()) backends.push_back(finding->backend);
+  }
+  std::string text = first.case_id;
+  if (!text.empty() && !backends.empty()) text += " on ";
+  text += listed(backends, options.verbose ? backends.size() : 2);
+  if (text.empty()) return "machine " + first.machine;
+  return report.runs.size() > 1 ? text + ", machine " + first.machine : text;
+}
+
+Lines instance_lines(const Fold& instance, const Report& report, const ViewOptions& options,
+                     std::size_t indent) {
+  const Finding& first = *instance.front();
+  const Paragraph paragraph{.indent = indent, .hanging = 2};
+  Lines lines = wrapped(place_of(instance, report, options), paragraph, options);
+  append(lines, wrapped(first.judgement.detail, paragraph, options));
+  if (first.judgement.worst) {
+    append(lines, wrapped(element_text(*first.judgement.worst), paragraph, options));
+  }
+  if (!first.rerun.empty()) {
+    lines.push_back({std::string(indent, ' ') + command_line(options.program, first.rerun)});
+  }
+  return lines;
+}
+
+Lines fold_lines(const Fold& fold, const Report& report, const ViewOptions& options) {
+  const Finding& first = *fold.front();
+  const std::string note = known_note(first);
+  const std::string title =
+      fmt::format("{}: {}{}", subject_of(first), extent_of(fold), note.empty() ? "" : "; " + note);
+  const Tone tone = first.serious() ? Tone::bad : Tone::warning;
+  Lines lines = wrapped(title, {.hanging = 2, .tone = tone}, options);
+  for (const Fold& instance : folded(fold, instance_key)) {
+    append(lines, instance_lines(instance, report, options, 2));
+    if (!options.verbose) break;
+  }
+  return lines;
+}
+
+std::string_view group_of(const Finding& finding) {
+  if (finding.known != nullptr) return "known";
+  if (finding.requested()) return "requested precision";
+  return finding.serious() ? "also in the baseline" : "unproven";
+}
+
+Lines tolerated_lines(const Fold& fold, const Report& report, const ViewOptions& options) {
+  const Finding& first = *fold.front();
+  const KnownFinding* known = first.known;
+  std::string text = fmt::format("{}: {}", subject_of(first), extent_of(fold));
+  if (known != nullptr)
+    text = fmt::format("{}: {}, {}", known->name, subject_of(first), extent_of(fold));
+  if (first.requested()) text += ", permitted by " + first.judgement.requested_by;
+  if (first.known_in_other_versions != nullptr) text += "; " + known_note(first);
+  Lines lines = wrapped(text, {.indent = 2, .hanging = 2, .most_lines = 1}, options);
+  if (!options.verbose) return lines;
+  if (known != nullptr) {
+    const Paragraph paragraph{.indent = 4};
+    append(lines,
+           wrapped(fmt::format("In {}: {}", known->versions(), known->reason), paragraph, options));
+    if (!known->workaround.empty()) {
+      append(lines, wrapped("Workaround: " + known->workaround, paragraph, options));
+    }
+    if (!known->upstream.empty())
+      append(lines, wrapped("See " + known->upstream, paragraph, options));
+  }
+  for (const Fold& instance : folded(fold, instance_key)) {
+    append(lines, instance_lines(instance, report, options, 4));
+  }
+  return lines;
+}
+
+}  // namespace
+
+std::string title_of(const Ruling& ruling) {
+  const std::string_view heading = heading_of(ruling, ruling);
+  const std::string title = ruling.requested ? "requested precision" : std::string(heading);
+  return ruling.cause.empty() || ruling.cause == heading ? title
+                                                         : title + " (" + ruling.cause + ")";
+}
+
+std::string element_text(const Element& element) {
+  // Nine digits identify a float32, and show any error that is not far smaller.
+  const bool plain_to_see = element.error > 1e-6 * std::abs(element.truth);
+  const auto digits = [&](double value) {
+    return plain_to_see ? fmt::format("{:.9g}", value) : fmt::format("{}", value);
+  };
+  return fmt::format("{}[{}]: got {}, true value {}, allowance {:.3g} (error {:.3g})",
+                     element.output, element.index, digits(element.got), digits(element.truth),
+                     element.allowance, element.error);
+}
+
+std::string known_note(const Finding& finding) {
+  if (finding.known != nullptr) return "known finding " + finding.known->name;
+  const KnownFinding* other = finding.known_in_other_versions;
+  if (other == nullptr) return "";
+  return fmt::format("known in {} as {}, but new in this version", other->versions(), other->name);
+}
+
+Section findings_section(const std::vector<Finding>& findings, const Report& report,
+                         const ViewOptions& options) {
+  std::vector<Fold> folds = folded(without_gpus(findings), kind_key);
+  std::ranges::stable_sort(folds, std::greater(), [](const Fold& fold) {
+    return std::tuple(fold.front()->serious(), fold.front()->judgement.gravity(), fold.size());
+  });
+  std::vector<Lines> blocks;
+  std::vector<std::string> subjects;
+  bool repeats = false;
+  for (const Fold& fold : folds) {
+    subjects.push_back(subject_of(*fold.front()));
+    if (!options.verbose && blocks.size() == kScreenHeight) continue;
+    blocks.push_back(fold_lines(fold, report, options));
+    repeats = repeats || (!options.verbose && folded(fold, instance_key).size() > 1);
+  }
+  const auto render = [blocks, subjects, repeats, &options](std::size_t shown) {
+    Lines lines;
+    for (std::size_t i = 0; i < shown; ++i) append(lines, blocks[i]);
+    if (shown < subjects.size()) {
+      const std::vector<std::string> rest(subjects.begin() + std::ptrdiff_t(shown), subjects.end());
+      const std::string text = fmt::format("... and {}, which --verbose shows: {}.",
+                                           counted(rest.size(), "more finding"), listed(rest, 4));
+      append(lines, wrapped(text, {.hanging = 2}, options));
+    } else if (repeats) {
+      lines.push_back({"Each finding has one example here; --verbose shows all."});
+    }
+    return lines;
+  };
+  return {.render = render, .items = blocks.size(), .least = 1, .weight = 24};
+}
+
+Section tolerated_section(const std::vector<Finding>& findings, const Report& report,
+                          const ViewOptions& options) {
+  std::vector<std::string> counts;
+  std::vector<Lines> blocks;
+  for (const Fold& group : folded(without_gpus(findings), group_of)) {
+    // Results, as in the headline: one can have several findings.
+    const std::size_t results =
+        folded(group, [](const Finding& finding) {
+          return fmt::format("{}\n{}\n{}", finding.machine, finding.case_id, finding.backend);
+        }).size();
+    counts.push_back(fmt::format("{} {}", with_commas(results), group_of(*group.front())));
+    for (const Fold& fold : folded(group, kind_key)) {
+      blocks.push_back(tolerated_lines(fold, report, options));
+    }
+  }
+  const auto render = [blocks, counts, &options](std::size_t shown) {
+    if (blocks.empty()) return Lines();
+    const char* hint = shown < blocks.size() ? "; --verbose shows all." : ":";
+    Lines lines =
+        wrapped(fmt::format("Findings that do not fail check ({}){}", listed(counts), hint),
+                {.hanging = 2, .tone = Tone::heading}, options);
+    for (std::size_t i = 0; i < shown; ++i) append(lines, blocks[i]);
+    return lines;
+  };
+  return {.render = render, .items = blocks.size(), .weight = 7};
+}
+
+}  // namespace samebits

@@ -1,0 +1,190 @@
+#include <algorithm>
+
+#include "reports/file/json_writer.h"
+#include "reports/machines.h"
+#include "reports/text.h"
+#include "reports/views/answers.h"
+
+namespace samebits {
+namespace {
+
+OrderedJson or_null(const std::string& text) {
+  return text.empty() ? OrderedJson() : OrderedJson(text);
+}
+
+OrderedJson ruling_json(const Ruling& ruling) {
+  return {{"verdict", name_of(ruling.verdict)},
+          {"cause", or_null(ruling.cause)},
+          {"requested", ruling.requested}};
+}
+
+OrderedJson tally_json(const Tally& tally) {
+  OrderedJson object;
+  for (const std::string_view heading : kHeadings) object[std::string(heading)] = tally.of(heading);
+  return object;
+}
+
+OrderedJson finding_json(const Finding& finding, const ViewOptions& options) {
+  OrderedJson object{{"kind", name_of(finding.kind)}, {"machine", finding.machine}};
+  put_text(object, "case", finding.case_id);
+  put_text(object, "backend", finding.backend);
+  object.update(json_of(finding.judgement));
+  if (finding.kind != FindingKind::judgement) object.erase("evidence");
+  if (finding.known != nullptr) object["known"] = finding.known->name;
+  if (const KnownFinding* other = finding.known_in_other_versions) {
+    object["known_in_other_versions"] = {{"name", other->name}, {"versions", other->versions()}};
+  }
+  if (!finding.rerun.empty()) object["rerun"] = command_line(options.program, finding.rerun);
+  return object;
+}
+
+OrderedJson findings_json(const std::vector<Finding>& findings, const ViewOptions& options) {
+  OrderedJson list = OrderedJson::array();
+  for (const Finding& finding : findings) list.push_back(finding_json(finding, options));
+  return list;
+}
+
+OrderedJson known_json(const std::vector<Finding>& findings, const ViewOptions& options) {
+  std::map<const KnownFinding*, std::vector<Finding>> by_entry;
+  for (const Finding& finding : findings) {
+    if (finding.known != nullptr) by_entry[finding.known].push_back(finding);
+  }
+  OrderedJson list = OrderedJson::array();
+  for (const auto& [entry, matches] : by_entry) {
+    OrderedJson object{{"name", entry->name}};
+    object.update(ruling_json(ruling_of(matches.front().judgement)));
+    object["reason"] = entry->reason;
+    put_text(object, "workaround", entry->workaround);
+    put_text(object, "upstream", entry->upstream);
+    object["count"] = matches.size();
+    object["findings"] = findings_json(matches, options);
+    list.push_back(std::move(object));
+  }
+  return list;
+}
+
+OrderedJson machines_json(const Report& report) {
+  const std::vector<std::string> names = shown_names_of(report);
+  OrderedJson list = OrderedJson::array();
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    OrderedJson object{{"shown_as", names[i]},
+                       {"label", label_of(report.runs[i])},
+                       {"torch", or_null(torch_version_of(report.runs[i]))}};
+    object["simulated_gpus"] = simulated_gpus_of(report.runs[i]);
+    object.update(json_of(report.runs[i]));
+    list.push_back(std::move(object));
+  }
+  return list;
+}
+
+// What every command's object starts with.
+OrderedJson common_json(const Ruling& ruling, const Line& answer, const Report& report,
+                        std::vector<Finding> findings, const ViewOptions& options) {
+  OrderedJson object = ruling_json(ruling);
+  object["answer"] = answer.text;
+  object["machines"] = machines_json(report);
+  object["absent"] = json_of(report.absent);
+  object["known"] = known_json(findings, options);
+  std::erase_if(findings, [](const Finding& finding) { return finding.known != nullptr; });
+  object["findings"] = findings_json(findings, options);
+  return object;
+}
+
+void put_results(OrderedJson& object, const Results& results) {
+  object["cases"] = results.cases;
+  object["counts"] = tally_json(results.tally);
+  OrderedJson backends = OrderedJson::array();
+  for (const BackendRow& row : results.backends) {
+    backends.push_back({{"name", row.name}, {"counts", tally_json(row.tally)}});
+  }
+  object["backends"] = std::move(backends);
+}
+
+OrderedJson factors_json(const std::vector<Factors>& sets) {
+  std::vector<std::string> names(sets.size());
+  std::ranges::transform(sets, names.begin(), factor_names);
+  return names;
+}
+
+OrderedJson causes_json(const Causes& causes) {
+  OrderedJson rows = OrderedJson::array();
+  for (const CauseRow& row : causes.rows) {
+    OrderedJson object{{"operations", row.operations},
+                       {"cause", row.explanation.contrast.cause},
+                       {"splits", row.splits},
+                       {"replayed", row.replayed},
+                       {"example", row.example}};
+    object.update(json_of(row.explanation));
+    object["remedy"] = or_null(row.remedy);
+    object["remedied"] = row.remedied;
+    rows.push_back(std::move(object));
+  }
+  return {{"splits", causes.splits}, {"explained", causes.explained}, {"kinds", std::move(rows)}};
+}
+
+OrderedJson agreement_json(const Agreement& agreement) {
+  OrderedJson operations = OrderedJson::array();
+  for (const OperationRow& row : agreement.operations) {
+    OrderedJson object{{"operation", row.operation}};
+    object.update(ruling_json(row.ruling));
+    object["counts"] = tally_json(row.tally);
+    object["goes_with"] = factors_json(row.goes_with);
+    operations.push_back(std::move(object));
+  }
+  OrderedJson object{{"library", or_null(agreement.library)}};
+  object.update(ruling_json(agreement.ruling));
+  object["cases"] = agreement.cases;
+  object["differing"] = agreement.differing.total();
+  object["differing_at_equal_settings"] = agreement.like_for_like_differing;
+  object["operations"] = std::move(operations);
+  object["causes"] = causes_json(agreement.causes);
+  return object;
+}
+
+}  // namespace
+
+std::string run_json(const Report& report, const KnownFindings& known, const ViewOptions& options) {
+  const std::vector<Finding> findings = findings_of(report, known);
+  const Results results = results_of(report, findings);
+  OrderedJson object =
+      common_json(results.ruling, run_answer(report, results, findings), report, findings, options);
+  put_results(object, results);
+  object["causes"] = causes_json(torch_causes(report));
+  return json_line(std::move(object)) + "\n";
+}
+
+std::string merge_json(const Report& report, const KnownFindings& known,
+                       const ViewOptions& options) {
+  const std::vector<Finding> findings = findings_of(report, known);
+  Merged merged = merged_of(report, known, findings);
+  OrderedJson object =
+      common_json(merged.ruling, merge_answer(report, merged, findings), report, findings, options);
+  object["cases"] = merged.all.cases.size();
+  object["not_on_every_machine"] = merged.all.not_everywhere;
+  object["left_out"] = {{"alone", merged.all.alone}, {"redefined", merged.all.redefined}};
+  OrderedJson libraries = OrderedJson::array();
+  for (const Agreement& agreement : merged.libraries)
+    libraries.push_back(agreement_json(agreement));
+  object["libraries"] = std::move(libraries);
+  std::erase_if(merged.all.cases, [](const Split& split) { return split.unremarkable(); });
+  object["splits"] = json_of(merged.all.cases);
+  return json_line(std::move(object)) + "\n";
+}
+
+std::string check_json(const Report& report, const Gate& gate, const ViewOptions& options) {
+  const std::vector<Finding> findings = all_findings(gate);
+  const Results results = results_of(report, findings);
+  OrderedJson object =
+      common_json(results.ruling, check_answer(report, results, gate), report, findings, options);
+  put_results(object, results);
+  object["passed"] = gate.passed();
+  object["failures"] = findings_json(gate.failures, options);
+  if (gate.baseline) {
+    object["baseline"] = {{"compared", gate.baseline->compared},
+                          {"changed_bits", gate.baseline->changed_bits},
+                          {"findings_it_has_too", gate.in_baseline.size()}};
+  }
+  return json_line(std::move(object)) + "\n";
+}
+
+}  // namespace samebits

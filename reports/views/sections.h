@@ -1,0 +1,49 @@
+// The parts that several terminal views share. A section refers to the arguments it was made from.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "reports/compare/findings.h"
+#include "reports/ruling.h"
+#include "reports/views/screen.h"
+#include "reports/views/summary.h"
+
+namespace samebits {
+
+// finding_sections.cpp
+
+// "bug (dropped-term)", "requested precision (tf32)", "crash"
+std::string title_of(const Ruling& ruling);
+// "out[3]: got 1.5, true value 1.25, allowance 1e-07 (error 0.25)"
+std::string element_text(const Element& element);
+// "known finding NAME", "known in torch 2.6 to 2.16 as NAME, but new in this version", or nothing.
+std::string known_note(const Finding& finding);
+
+// In full, with a command that reruns each. Untested GPUs are left to gpu_section().
+Section findings_section(const std::vector<Finding>& findings, const Report& report,
+                         const ViewOptions& options);
+// Those that fail nothing, a line for each kind or known entry, under a heading that counts them.
+Section tolerated_section(const std::vector<Finding>& findings, const Report& report,
+                          const ViewOptions& options);
+
+// cause_section.cpp
+
+// "here is torch-cpu/avx2/t1 on a, there is torch-cpu/avx2/t2 on b"
+std::string sides_text(const Explanation& explanation, const std::vector<std::string>& names);
+Section causes_section(const Causes& causes, const Report& report, const ViewOptions& options);
+
+// sections.cpp
+
+Section answer_section(const Line& answer, const ViewOptions& options);
+Section gpu_section(const Report& report, const ViewOptions& options);
+Section machines_section(const Report& report, const ViewOptions& options);
+Section skips_section(const Report& report, const ViewOptions& options);
+
+// The headings under which a tally has a count, and a tally's cells under those.
+std::vector<std::string> headings_in(const Tally& tally);
+void append_counts(Row& row, const Tally& tally, const std::vector<std::string>& headings);
+std::string factors_text(const std::vector<Factors>& sets);
+Line more_line(std::size_t hidden, std::string_view noun);
+
+}  // namespace samebits
