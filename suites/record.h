@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/backend.h"
+#include "suites/shared.h"
 #include "verdict/verdict.h"
 
 namespace samebits {
@@ -88,7 +89,8 @@ struct RunRecord {
   std::vector<Gpu> gpus;
   std::vector<BackendRecord> backends;
   std::vector<Skip> skips;
-  std::vector<CaseRecord> cases;
+  // Runs that were merged hold equal records at one address, so work can be done once for each.
+  std::vector<Shared<CaseRecord>> cases;
 };
 
 }  // namespace samebits

@@ -94,7 +94,7 @@ RunRecord run_suites(const RunOptions& options, const Progress& progress) {
   run.backends = runner.backends();
   run.skips = found.skips;
   run.skips.insert(run.skips.end(), runner.skips().begin(), runner.skips().end());
-  run.cases = runner.run(cases, progress);
+  for (CaseRecord& record : runner.run(cases, progress)) run.cases.emplace_back(std::move(record));
   if (run.cases.empty() && std::ranges::none_of(run.skips, &Skip::broken)) {
     std::string message = "no selected backend has the operation of any selected case";
     for (const Skip& skip : run.skips)

@@ -176,7 +176,7 @@ RunRecord read_run(const JsonNode& node, std::vector<CaseRecord> cases) {
   for (const JsonNode& item : node.at("cases").items()) {
     if (!item.taken()) item.fail("expected an object");
   }
-  run.cases = std::move(cases);
+  run.cases.assign(cases.begin(), cases.end());
   check_names(run, node);
   return run;
 }

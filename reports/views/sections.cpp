@@ -40,14 +40,14 @@ std::string description_of(const RunRecord& run) {
 
 // The machines of which one thing is true, so that a fleet says it once.
 template <class Thing>
-struct Shared {
+struct OnMachines {
   Thing thing;
   std::vector<std::string> machines;
 };
 
 template <class Thing>
-void share(std::vector<Shared<Thing>>& all, const Thing& thing, const std::string& machine) {
-  auto found = std::ranges::find(all, thing, &Shared<Thing>::thing);
+void share(std::vector<OnMachines<Thing>>& all, const Thing& thing, const std::string& machine) {
+  auto found = std::ranges::find(all, thing, &OnMachines<Thing>::thing);
   if (found == all.end()) found = all.insert(found, {.thing = thing});
   if (found->machines.empty() || found->machines.back() != machine)
     found->machines.push_back(machine);
@@ -67,7 +67,7 @@ Section answer_section(const Line& answer, const ViewOptions& options) {
 
 Section gpu_section(const Report& report, const ViewOptions& options) {
   const std::vector<std::string> names = shown_names_of(report);
-  std::vector<Shared<Gpu>> untested;
+  std::vector<OnMachines<Gpu>> untested;
   for (std::size_t run = 0; run < names.size(); ++run) {
     for (Gpu gpu : report.runs[run].gpus) {
       gpu.address.clear();
@@ -112,7 +112,7 @@ Section machines_section(const Report& report, const ViewOptions& options) {
 
 Section skips_section(const Report& report, const ViewOptions& options) {
   const std::vector<std::string> names = shown_names_of(report);
-  std::vector<Shared<Skip>> skips;
+  std::vector<OnMachines<Skip>> skips;
   for (std::size_t run = 0; run < names.size(); ++run) {
     for (const Skip& skip : report.runs[run].skips) {
       if (!skip.broken) share(skips, skip, names[run]);  // a broken one is a finding

@@ -48,7 +48,7 @@ TEST(Compare, NamesACauseOnlyWhenMeasured) {
 
 TEST(Compare, OtherInputsAreStateEvenWithEqualOutputs) {
   RunRecord other = run_with(judged("1"), "b");
-  other.cases[0].input_hash = "other";
+  other.cases[0].edit().input_hash = "other";
   EXPECT_EQ(ruling_on({run_with(judged("1")), other}), "state (data)");
 }
 
@@ -80,7 +80,7 @@ TEST(Compare, APromiseHoldsOnOneMachineAndAcrossMachines) {
   other.backends[0].promise = "portable-2";
   EXPECT_EQ(ruling_on({own_run("a", judged("1")), other}), "rounding | machine");
   other = own_run("b", judged("2"));
-  other.cases[0].input_hash = "other";
+  other.cases[0].edit().input_hash = "other";
   EXPECT_EQ(ruling_on({own_run("a", judged("1")), other}), "state (data)");
 }
 
@@ -125,7 +125,7 @@ TEST(Compare, CountsWhatItLeavesOut) {
   };
   RunRecord newer = with("b", {"changed", "all", "two"});
   newer.suite_version = kSuiteVersion + 1;
-  newer.cases[0].input_hash = "other";
+  newer.cases[0].edit().input_hash = "other";
   const Report report =
       report_of({with("a", {"changed", "all", "two", "one"}), newer, with("c", {"all"})});
   const Comparison comparison = compare(report, {});

@@ -67,7 +67,7 @@ TEST(Gate, ComparesMachines) {
       failures({run_with(drawn("1", "x"), "a"), run_with(drawn("2", "y"), "b")}, {.strict = true}),
       "pass");
   RunRecord other = run_with(kSound, "b");
-  other.cases[0].input_hash = "other";
+  other.cases[0].edit().input_hash = "other";
   EXPECT_EQ(failures({run_with(kSound), other}), "different-inputs; different-inputs");
   other.suite_version = kSuiteVersion + 1;
   EXPECT_EQ(failures({run_with(kSound), other}), "pass");
@@ -155,7 +155,7 @@ TEST(Baseline, FailsOnWhatWentMissing) {
   EXPECT_EQ(change({beside_a_sound_one(kSound)}, {beside_a_sound_one(failed(Status::unsupported))}),
             "missing result");
   RunRecord other = on({kAvx2});
-  other.cases[0].input_hash = "other";
+  other.cases[0].edit().input_hash = "other";
   EXPECT_EQ(change({on({kAvx2})}, {other}), "different-inputs");
 }
 

@@ -50,7 +50,7 @@ RunRecord run_of(const std::string& name, std::vector<CaseRecord> cases, const s
   run.samebits_version = "0.1.0";
   run.selection = "default";
   run.machine = {{"cpu", "Xeon"}, {"architecture", "x86_64"}, {"cores", "2"}};
-  run.cases = std::move(cases);
+  run.cases.assign(std::move_iterator(cases.begin()), std::move_iterator(cases.end()));
   std::set<std::string> names;
   for (const CaseRecord& record : run.cases) {
     for (const Result& result : record.results) {
