@@ -1,9 +1,13 @@
 cmake_minimum_required(VERSION 3.22)
-project(samebits VERSION 0.1.0 LANGUAGES C CXX)
+project(samebits VERSION 0.1.0 LANGUAGES NONE)
 
 option(SAMEBITS_TESTS "Build the GoogleTest programs" OFF)
 option(SAMEBITS_BENCHMARKS "Build the benchmarks" OFF)
 option(SAMEBITS_WERROR "Treat compiler warnings as errors" OFF)
+
+include(cmake/Packages.cmake)
+samebits_require_compiler()
+enable_language(C CXX)
 
 include(cmake/Settings.cmake)
 include(cmake/Dependencies.cmake)

@@ -14,9 +14,10 @@ set_target_properties(samebits_shared PROPERTIES
 # Only the C functions are visible, so nothing in it can clash with the host program's libraries.
 target_link_options(samebits_shared PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:--no-undefined)
-# A conda Python loads its own libstdc++ first, which may be older than this compiler's.
+# A conda Python loads its own libstdc++ first, which may be older than this compiler's. Its unused
+# parts are dropped, because one of them asks for a newer C library than anything else does.
 include(CheckLinkerFlag)
 check_linker_flag(CXX -static-libstdc++ SAMEBITS_HAS_STATIC_LIBSTDCXX)
 if(SAMEBITS_HAS_STATIC_LIBSTDCXX)
-  target_link_options(samebits_shared PRIVATE -static-libstdc++)
+  target_link_options(samebits_shared PRIVATE -static-libstdc++ LINKER:--gc-sections)
 endif()

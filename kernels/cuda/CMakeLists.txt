@@ -20,6 +20,7 @@ if(problem)
   endif()
   message(STATUS "Building without CUDA: ${problem}")
   file(CONFIGURE OUTPUT why_no_cuda.txt CONTENT "@problem@" @ONLY)
+  file(CONFIGURE OUTPUT release.txt CONTENT "")
   target_sources(samebits_cuda_discovery PRIVATE toolkit_absent.cpp)
   samebits_embed(samebits_cuda_discovery why_no_cuda ${CMAKE_CURRENT_BINARY_DIR}/why_no_cuda.txt)
   return()
@@ -27,6 +28,7 @@ endif()
 
 enable_language(CUDA)
 find_package(CUDAToolkit 12 REQUIRED)
+file(CONFIGURE OUTPUT release.txt CONTENT ${CUDAToolkit_VERSION_MAJOR})  # for scripts/bundle
 set(CMAKE_CUDA_STANDARD 17)
 set(CMAKE_CUDA_FLAGS_RELEASE "-O2 -DNDEBUG")
 

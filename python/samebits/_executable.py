@@ -11,27 +11,42 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
-CHECKOUT = Path(__file__).resolve().parents[2]
-INSTALLED = Path(__file__).resolve().with_name("_prefix")  # only in a wheel
+PACKAGE = Path(__file__).resolve().parent
+CHECKOUT = PACKAGE.parents[1]
 
 
 class Error(RuntimeError):
     """Bad usage, bad input or a job that could not be finished."""
 
 
+def installation() -> Path | None:
+    """The prefix that came with this package; None in a checkout."""
+    if (PACKAGE / "_prefix").is_dir():  # a wheel
+        return PACKAGE / "_prefix"
+    if (PACKAGE.parents[1] / "libsamebits.so").exists():  # PREFIX/lib/python/samebits
+        return PACKAGE.parents[2]
+    return None
+
+
 def executable() -> str:
-    prefix = INSTALLED if INSTALLED.is_dir() else CHECKOUT / "build"
+    prefix = installation() or CHECKOUT / "build"
     return os.environ.get("SAMEBITS_EXECUTABLE") or str(prefix / "bin" / "samebits")
 
 
 def environment() -> dict[str, str]:
     # Printed rerun commands start with one word, which `python -m samebits` is not.
-    program = "samebits" if INSTALLED.is_dir() else str(CHECKOUT / "scripts" / "samebits")
+    program = "samebits" if installation() else str(CHECKOUT / "scripts" / "samebits")
     return {"SAMEBITS_PYTHON": sys.executable, **os.environ, "SAMEBITS_PROGRAM": program}
 
 
+def remedy() -> str:
+    if installation():
+        return "install a samebits that was built on a system no newer than this one"
+    return "scripts/samebits builds it"
+
+
 def not_started(cause: OSError) -> Error:
-    return Error(f"cannot start {executable()}: {cause.strerror}; scripts/samebits builds it")
+    return Error(f"cannot start {executable()}: {cause.strerror}; {remedy()}")
 
 
 def become(arguments: Sequence[str]) -> NoReturn:

@@ -9,7 +9,7 @@ from ctypes import POINTER, c_bool, c_char_p, c_double, c_int, c_int64, c_size_t
 from pathlib import Path
 from typing import Any
 
-from samebits._executable import Error, executable
+from samebits._executable import Error, executable, remedy
 
 NONE, BOOL, INTEGER, REAL, TEXT, LIST, ARRAY, OTHER = range(8)
 JUDGED, ERROR, KERNEL_FAILED = range(3)
@@ -96,7 +96,7 @@ def library() -> ctypes.CDLL:
     try:
         loaded = ctypes.CDLL(str(path))
     except OSError as cause:
-        raise Error(f"cannot load {cause}; scripts/samebits builds it") from cause
+        raise Error(f"cannot load {cause}; {remedy()}") from cause
     for name, (result, *arguments) in FUNCTIONS.items():
         function = getattr(loaded, name)
         function.restype, function.argtypes = result, arguments

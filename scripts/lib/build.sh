@@ -6,14 +6,15 @@ build=${root:?}/build
 configured=$build/configured-with
 
 require_build_packages() {
-  local needs=(c++ cmake ninja '<CLI/CLI.hpp>' '<Random123/philox.h>' '<fmt/format.h>'
-    '<hwy/highway.h>' '<mpfr.h>' '<nlohmann/json.hpp>' '<toml++/toml.h>' '<xxhash.h>' '<zlib.h>'
-    '<zstd.h>')
+  local needs=(c++ cmake ninja)
+  mapfile -t -O "${#needs[@]}" needs < <(packages_for build)
+  if ! grep -qs '^UBUNTU_CODENAME=jammy' "${SAMEBITS_SYSTEM_ROOT:-}/etc/os-release"; then
+    mapfile -t -O "${#needs[@]}" needs < <(packages_for fetch)
+  elif [[ ! -d $build/_deps ]]; then
+    say "Ubuntu 22.04 lacks Highway 1.0 and toml++: downloading them into build/ (3 MB; no sudo)"
+  fi
   [[ $1 == default ]] || needs+=('<gmock/gmock.h>')
   require_packages "${needs[@]}"
-  if [[ ! -d $build/_deps ]] && grep -qs 'define HWY_MAJOR 0' /usr/include/hwy/highway.h; then
-    say "this system's Highway is too old: downloading 1.0.3 into build/ (2 MB; no sudo)"
-  fi
 }
 
 # The CUDA compilers that kernels/cuda/Toolkit.cmake would see.

@@ -1,26 +1,23 @@
 # shellcheck shell=bash
 # System packages: finds what is missing, and installs it with apt or says how to.
 
-# What to look for (a program, a <header> or a Python module), then its apt, dnf and pacman names.
-declare -A package_names=(
-  [c++]="g++ gcc-c++ gcc"
-  [cmake]="cmake cmake cmake"
-  [ninja]="ninja-build ninja-build ninja"
-  [git]="git git git"
-  [shellcheck]="shellcheck ShellCheck shellcheck"
-  [python-venv]="python3-venv python3 python"
-  ['<CLI/CLI.hpp>']="libcli11-dev cli11-devel cli11"
-  ['<Random123/philox.h>']="librandom123-dev Random123-devel random123"
-  ['<fmt/format.h>']="libfmt-dev fmt-devel fmt"
-  ['<gmock/gmock.h>']="libgmock-dev gmock-devel gtest"
-  ['<hwy/highway.h>']="libhwy-dev highway-devel highway"
-  ['<mpfr.h>']="libmpfr-dev mpfr-devel mpfr"
-  ['<nlohmann/json.hpp>']="nlohmann-json3-dev json-devel nlohmann-json"
-  ['<toml++/toml.h>']="libtomlplusplus-dev tomlplusplus-devel tomlplusplus"
-  ['<xxhash.h>']="libxxhash-dev xxhash-devel xxhash"
-  ['<zlib.h>']="zlib1g-dev zlib-devel zlib"
-  ['<zstd.h>']="libzstd-dev libzstd-devel zstd"
-)
+package_table=${root:?}/scripts/lib/packages.txt
+
+# package_names SOUGHT prints its apt, dnf and pacman names.
+package_names() {
+  local row
+  while read -ra row; do
+    if [[ ${row[0]:-} == "$1" ]]; then echo "${row[@]:2:3}"; fi
+  done <"$package_table"
+}
+
+# packages_for USE prints what is sought in each row with that use.
+packages_for() {
+  local sought use
+  while read -r sought use _; do
+    if [[ $sought != '#' && $use == "$1" ]]; then echo "$sought"; fi
+  done <"$package_table"
+}
 
 have_header() {
   local prefix prefixes
@@ -74,12 +71,12 @@ install_with_apt() {
     fail_with_log "apt could not install $*"
 }
 
-# require_packages KEY... takes keys of package_names.
+# require_packages SOUGHT... takes entries of the table's first column.
 require_packages() {
   local key names apt=() dnf=() pacman=()
   for key; do
     is_present "$key" && continue
-    read -ra names <<<"${package_names[$key]}"
+    read -ra names <<<"$(package_names "$key")"
     apt+=("${names[0]}") dnf+=("${names[1]}") pacman+=("${names[2]}")
   done
   ((${#apt[@]} > 0)) || return 0
