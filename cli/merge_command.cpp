@@ -1,24 +1,26 @@
+#include <algorithm>
 #include <memory>
 
 #include "cli/commands.h"
-#include "cli/output.h"
-#include "core/files.h"
+#include "cli/merge_output.h"
+#include "fleet/absence.h"
 
 namespace samebits {
 namespace {
 
 struct MergeArguments {
   std::vector<std::filesystem::path> reports;
-  std::optional<std::filesystem::path> output;
+  std::vector<std::string> absent;
+  MergeOutput merged;
 };
 
 int merge_command(const MergeArguments& arguments, const OutputFlags& flags) {
-  if (arguments.output) require_writable(*arguments.output);
-  const Report report = load_reports(arguments.reports);
-  if (arguments.output) save_report(*arguments.output, report);
-  print((flags.json ? merge_json : merge_text)(report, shipped_known_findings(),
-                                               view_options(flags)));
-  if (arguments.output) announce(*arguments.output);
+  arguments.merged.prepare();
+  std::vector<Absentee> absent(arguments.absent.size());
+  std::ranges::transform(arguments.absent, absent.begin(), fleet::parse_absentee);
+  arguments.merged.deliver(
+      fleet::with_absent(load_reports(arguments.reports), absent, arguments.merged.expected),
+      flags);
   return kSuccess;
 }
 
@@ -27,7 +29,9 @@ int merge_command(const MergeArguments& arguments, const OutputFlags& flags) {
 Action declare_merge(Flags& flags) {
   const auto arguments = std::make_shared<MergeArguments>();
   flags.reports(arguments->reports);
-  flags.path("-o,--output", arguments->output, "Write the merged report here");
+  arguments->merged.declare(flags, "Write the merged report here");
+  flags.texts("--absent", "NAME:KIND:REASON", arguments->absent,
+              "List this machine as dead, slow or failed");
   return [arguments](const OutputFlags& output) { return merge_command(*arguments, output); };
 }
 

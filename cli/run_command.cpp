@@ -6,10 +6,8 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/progress_bar.h"
+#include "cli/run_flags.h"
 #include "core/files.h"
-#include "kernels/cpu/discover.h"
-#include "kernels/simulated/models.h"
-#include "suites/run.h"
 
 namespace samebits {
 namespace {
@@ -19,10 +17,10 @@ constexpr const char* kDefaultReport = "samebits-report.json";
 constexpr std::size_t kMostDetailedCases = 3;
 
 struct RunArguments {
-  RunOptions options;
+  RunFlags run;
+  std::string name;
+  std::string label;
   std::optional<std::filesystem::path> output;
-  bool quick = false;
-  bool full = false;
   bool list = false;
 };
 
@@ -36,15 +34,16 @@ void list_cases(const Selection& selection, const OutputFlags& flags) {
 
 // Rerunning a finding's case must not replace the report in which it was found.
 std::optional<std::filesystem::path> report_file(const RunArguments& arguments) {
-  if (arguments.output || !arguments.options.selection.cases.empty()) return arguments.output;
+  if (arguments.output || !arguments.run.options().selection.cases.empty()) return arguments.output;
   return kDefaultReport;
 }
 
-int run_command(RunArguments arguments, const OutputFlags& flags) {
-  if (arguments.quick) arguments.options.selection.tier = Tier::quick;
-  if (arguments.full) arguments.options.selection.tier = Tier::full;
+int run_command(const RunArguments& arguments, const OutputFlags& flags) {
+  RunOptions options = arguments.run.options();
+  options.name = arguments.name;
+  options.label = arguments.label;
   if (arguments.list) {
-    list_cases(arguments.options.selection, flags);
+    list_cases(options.selection, flags);
     return kSuccess;
   }
   const std::optional<std::filesystem::path> file = report_file(arguments);
@@ -52,7 +51,7 @@ int run_command(RunArguments arguments, const OutputFlags& flags) {
   Report report;
   {
     ProgressBar bar;
-    report.runs.push_back(run_suites(arguments.options, std::ref(bar)));
+    report.runs.push_back(run_suites(options, std::ref(bar)));
   }
   // Saved first, so that a closed pipe cannot lose the run.
   if (file) save_report(*file, report);
@@ -70,32 +69,13 @@ int run_command(RunArguments arguments, const OutputFlags& flags) {
 
 Action declare_run(Flags& flags) {
   const auto arguments = std::make_shared<RunArguments>();
-  RunOptions& options = arguments->options;
-  Selection& selection = options.selection;
   flags.path("-o,--output", arguments->output,
              "Write the report here (default: samebits-report.json; none with --case)");
-  flags.text("--python", "EXE", options.python, "Test the PyTorch of this Python");
-  flags.flag("--quick", arguments->quick, "Fewer cases and backends: about ten seconds");
-  flags.flag("--full", arguments->full, "Every case");
-  flags.excludes("--full", "--quick");
-  flags.words("--suite", "NAME", selection.suites, "Only reductions, dropout, adam or training");
-  flags.words("--op", "NAME", selection.operations, "Only this operation, such as sum");
-  flags.words("--format", "NAME", selection.formats, "Only float64, float32, bfloat16 or float16");
-  flags.texts("--case", "GLOB", selection.cases,
-              "Only cases with such a name; * stands for any text");
-  flags.texts("--backend", "GLOB", selection.backends, "Only backends with such a name or family");
-  flags.words(
-      "--plant", "FAULT", options.planted,
-      fmt::format("Add a backend with a deliberate fault: {}", fmt::join(planted_faults(), ", ")));
-  flags.words("--simulate", "GPU", options.simulated,
-              fmt::format("Add a software model of a GPU as a backend: {}",
-                          fmt::join(gpu_model_names(), ", ")));
-  flags.text("--name", "TEXT", options.name,
+  arguments->run.declare(flags);
+  flags.text("--name", "TEXT", arguments->name,
              "Call this machine so in the report (default: its host name)");
-  flags.text("--label", "TEXT", options.label,
+  flags.text("--label", "TEXT", arguments->label,
              "Machines with one label stand in for each other (default: the hardware class)");
-  flags.seconds("--timeout", options.patience,
-                "Count a call that takes longer as a hang (default: 120)");
   flags.flag("--list", arguments->list, "Print the selected cases' names and run nothing");
   return [arguments](const OutputFlags& output) { return run_command(*arguments, output); };
 }

@@ -19,6 +19,7 @@ samebits_unit(samebits_reports gate
   gate/baseline.cpp gate/gate.cpp gate/matching.cpp)
 
 samebits_unit(samebits_reports views
+  views/absent_section.cpp
   views/answers.cpp views/cause_section.cpp views/check_view.cpp views/details_view.cpp
   views/finding_sections.cpp views/merge_view.cpp views/run_view.cpp views/screen.cpp
   views/sections.cpp views/summary.cpp)

@@ -31,6 +31,34 @@ def operands(files: Iterable[File]) -> list[str]:
     return [f"./{name}" if name.startswith("-") else name for name in names]
 
 
+def run_options(
+    python: File | None,
+    quick: bool,
+    full: bool,
+    suites: Names,
+    ops: Names,
+    formats: Names,
+    cases: Names,
+    backends: Names,
+    plant: Names,
+    timeout: float | None,
+) -> Iterator[str]:
+    return options(
+        {
+            "--python": python,
+            "--quick": quick,
+            "--full": full,
+            "--suite": suites,
+            "--op": ops,
+            "--format": formats,
+            "--case": cases,
+            "--backend": backends,
+            "--plant": plant,
+            "--timeout": timeout,
+        }
+    )
+
+
 def run(
     output: File | None = None,
     *,
@@ -53,28 +81,64 @@ def run(
     given = options(
         {
             "-o": output,
-            "--python": python,
-            "--quick": quick,
-            "--full": full,
-            "--suite": suites,
-            "--op": ops,
-            "--format": formats,
-            "--case": cases,
-            "--backend": backends,
-            "--plant": plant,
             "--name": name,
             "--label": label,
-            "--timeout": timeout,
             "--list": list_only,
             "--verbose": verbose,
         }
     )
-    return call("run", [*given])
+    tested = run_options(python, quick, full, suites, ops, formats, cases, backends, plant, timeout)
+    return call("run", [*given, *tested])
 
 
-def merge(*reports: File, output: File | None = None, verbose: bool = False) -> dict[str, Any]:
+def fleet(
+    output: File | None = None,
+    *,
+    address: str | None = None,
+    node_reports: File | None = None,
+    node_timeout: float | None = None,
+    connect_timeout: float | None = None,
+    live_only: bool = False,
+    expect: Names = (),
+    program: File | None = None,
+    python: File | None = None,
+    quick: bool = False,
+    full: bool = False,
+    suites: Names = (),
+    ops: Names = (),
+    formats: Names = (),
+    cases: Names = (),
+    backends: Names = (),
+    plant: Names = (),
+    label: str | None = None,
+    timeout: float | None = None,
+    verbose: bool = False,
+) -> dict[str, Any]:
+    """Runs on every node of a Ray cluster and merges. Nodes without a report are in `absent`."""
+    given = options(
+        {
+            "-o": output,
+            "--address": address,
+            "--node-reports": node_reports,
+            "--node-timeout": node_timeout,
+            "--connect-timeout": connect_timeout,
+            "--live-only": live_only,
+            "--expect": expect,
+            "--program": program,
+            "--label": label,
+            "--verbose": verbose,
+        }
+    )
+    tested = run_options(python, quick, full, suites, ops, formats, cases, backends, plant, timeout)
+    return call("fleet", [*given, *tested])
+
+
+def merge(
+    *reports: File, output: File | None = None, expect: Names = (), verbose: bool = False
+) -> dict[str, Any]:
     """Joins reports, groups equal bits and explains each split."""
-    return call("merge", [*operands(reports), *options({"-o": output, "--verbose": verbose})])
+    given = options({"-o": output, "--expect": expect, "--verbose": verbose})
+    return call("merge", [*operands(reports), *given])
 
 
 def check(

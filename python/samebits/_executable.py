@@ -36,7 +36,8 @@ def executable() -> str:
 def environment() -> dict[str, str]:
     # Printed rerun commands start with one word, which `python -m samebits` is not.
     program = "samebits" if installation() else str(CHECKOUT / "scripts" / "samebits")
-    return {"SAMEBITS_PYTHON": sys.executable, **os.environ, "SAMEBITS_PROGRAM": program}
+    pythons = {"SAMEBITS_PYTHON": sys.executable, "SAMEBITS_RAY_PYTHON": sys.executable}
+    return {**pythons, **os.environ, "SAMEBITS_PROGRAM": program}
 
 
 def remedy() -> str:

@@ -4,6 +4,7 @@
 #include "reports/machines.h"
 #include "reports/text.h"
 #include "reports/views/answers.h"
+#include "reports/views/sections.h"
 
 namespace samebits {
 namespace {
@@ -158,7 +159,8 @@ std::string merge_json(const Report& report, const KnownFindings& known,
   const std::vector<Finding> findings = findings_of(report, known);
   Merged merged = merged_of(report, known, findings);
   OrderedJson object =
-      common_json(merged.ruling, merge_answer(report, merged, findings), report, findings, options);
+      common_json(merged.ruling, with_absence(merge_answer(report, merged, findings), report),
+                  report, findings, options);
   object["cases"] = merged.all.cases.size();
   object["not_on_every_machine"] = merged.all.not_everywhere;
   object["left_out"] = {{"alone", merged.all.alone}, {"redefined", merged.all.redefined}};

@@ -200,10 +200,11 @@ std::string merge_text(const Report& report, const KnownFindings& known,
                        const ViewOptions& options) {
   std::vector<Finding> findings = findings_of(report, known);
   const Merged merged = merged_of(report, known, findings);
-  const Line answer = merge_answer(report, merged, findings);
+  const Line answer = with_absence(merge_answer(report, merged, findings), report);
   const std::vector<Finding> tolerated = take_tolerated(findings);
   std::vector<Section> sections{gpu_section(report, options),
                                 answer_section(answer, options),
+                                absent_section(report, options),
                                 machines_section(report, options),
                                 operations_section(merged.libraries.front(), options),
                                 causes_section(merged.libraries.front().causes, report, options),

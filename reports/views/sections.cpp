@@ -62,7 +62,7 @@ std::string on_machines(const std::vector<std::string>& machines, const Report& 
 }  // namespace
 
 Section answer_section(const Line& answer, const ViewOptions& options) {
-  return fixed(wrapped(answer.text, {.most_lines = 3, .tone = answer.tone}, options));
+  return fixed(wrapped(answer.text, {.most_lines = 4, .tone = answer.tone}, options));
 }
 
 Section gpu_section(const Report& report, const ViewOptions& options) {

@@ -27,6 +27,13 @@ Section findings_section(const std::vector<Finding>& findings, const Report& rep
 Section tolerated_section(const std::vector<Finding>& findings, const Report& report,
                           const ViewOptions& options);
 
+// absent_section.cpp
+
+// The answer, after a sentence that counts the machines without a report, if there are any.
+Line with_absence(Line answer, const Report& report);
+// Those machines, by reason.
+Section absent_section(const Report& report, const ViewOptions& options);
+
 // cause_section.cpp
 
 // "here is torch-cpu/avx2/t1 on a, there is torch-cpu/avx2/t2 on b"
