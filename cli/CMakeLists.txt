@@ -1,6 +1,7 @@
 add_executable(samebits flags.cpp)
 samebits_unit(samebits commands
   check_command.cpp
+  doctor_command.cpp
   fleet_command.cpp
   main.cpp
   merge_command.cpp
@@ -10,8 +11,9 @@ samebits_unit(samebits commands
   run_command.cpp
   run_flags.cpp)
 target_sources(samebits PRIVATE judge_command.cpp)
-target_link_libraries(samebits PRIVATE samebits_fleet samebits_judge_files samebits_reports samebits_suites
-                                       CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(samebits PRIVATE
+  samebits_doctor samebits_fleet samebits_judge_files samebits_reports samebits_suites
+  CLI11::CLI11 nlohmann_json::nlohmann_json)
 set_target_properties(samebits PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${SAMEBITS_BIN_DIR})
 # Whoever builds the program can then import the Python package too.
 add_dependencies(samebits samebits_shared)

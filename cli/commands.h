@@ -14,5 +14,6 @@ Action declare_merge(Flags& flags);
 Action declare_check(Flags& flags);
 Action declare_fleet(Flags& flags);
 Action declare_judge(Flags& flags);
+Action declare_doctor(Flags& flags);
 
 }  // namespace samebits

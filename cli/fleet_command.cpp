@@ -60,16 +60,6 @@ void check_names(const RunOptions& run) {
   for (const std::string& gpu : run.simulated) gpu_model_named(gpu);
 }
 
-std::vector<std::string> pythons_for_ray(const RunOptions& run) {
-  std::vector<std::string> pythons;
-  for (const char* variable : {"SAMEBITS_RAY_PYTHON", "SAMEBITS_PYTHON"}) {
-    if (const char* python = std::getenv(variable)) pythons.emplace_back(python);
-  }
-  if (run.python) pythons.push_back(*run.python);
-  pythons.emplace_back("python3");
-  return pythons;
-}
-
 // Half a night must not replace a whole one.
 void save_interrupted(const Report& report, std::filesystem::path file) {
   if (is_regular_file(file)) file.replace_filename("interrupted-" + file.filename().string());
@@ -83,7 +73,7 @@ int fleet_command(FleetArguments arguments, const OutputFlags& flags) {
   const std::filesystem::path file = arguments.merged.file.value_or(kDefaultFleetReport);
   arguments.merged.file = file;
   arguments.merged.prepare();
-  arguments.options.pythons = pythons_for_ray(run);
+  arguments.options.pythons = fleet::pythons_for_ray(run.python);
   arguments.options.run_arguments = arguments.run.arguments();
   const auto say = [](const std::string& line) { std::fputs((line + "\n").c_str(), stderr); };
   Report report;

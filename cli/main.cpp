@@ -16,6 +16,8 @@ constexpr std::array kCommands{
     Subcommand{"fleet", "Run on every node of a Ray cluster, and merge", declare_fleet},
     Subcommand{"judge", "Judge a result in a .npy or .safetensors file: exit 1 if it is wrong",
                declare_judge},
+    Subcommand{"doctor", "List what was found on this machine, what was not, and why",
+               declare_doctor},
 };
 
 }  // namespace

@@ -2,7 +2,6 @@
 #
 # Components: "program"; "python", which a wheel gets in its own way; and "carried", the libraries
 # and licences that a wheel or a bundle takes along. That one is installed only by name, and last.
-set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME program)
 set(package_dir lib/cmake/samebits)
 
 set_target_properties(samebits samebits_shared PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)

@@ -155,6 +155,16 @@ void collect(Driver& driver, RollCall& roll, const Options& options, const Watch
 
 }  // namespace
 
+std::vector<std::string> pythons_for_ray(const std::optional<std::string>& tested) {
+  std::vector<std::string> pythons;
+  for (const char* variable : {"SAMEBITS_RAY_PYTHON", "SAMEBITS_PYTHON"}) {
+    if (const char* python = std::getenv(variable)) pythons.emplace_back(python);
+  }
+  if (tested) pythons.push_back(*tested);
+  pythons.emplace_back("python3");
+  return pythons;
+}
+
 Report run_fleet(const Options& options, const Watcher& watcher) {
   const std::string address = address_of(options);
   if (options.node_reports) prepare_folder(*options.node_reports);

@@ -33,6 +33,9 @@ struct Watcher {
   std::function<bool()> interrupted;
 };
 
+// Where Ray is looked for, in order. `tested` is the Python named by --python.
+std::vector<std::string> pythons_for_ray(const std::optional<std::string>& tested);
+
 // Every node is a run or an absentee, so there may be no run. Throws if no node could be asked.
 Report run_fleet(const Options& options, const Watcher& watcher);
 

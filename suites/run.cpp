@@ -35,6 +35,26 @@ void append(Discovery& all, Discovery more, const std::vector<std::string>& reru
   all.skips.insert(all.skips.end(), more.skips.begin(), more.skips.end());
 }
 
+// The default Python depends on who runs the command, so only a chosen one is repeated.
+std::vector<std::string> python_arguments(const std::optional<std::string>& python) {
+  if (!python) return {};
+  return {"--python", torch_python(python)};
+}
+
+void append_own_kernels(Discovery& all, const std::optional<std::string>& python) {
+  append(all, discover_cpu_kernels());
+  append(all, discover_cuda_kernels([&] { return torch_cublas_folders(python); }));
+  for (BackendSpec& backend : all.backends) {
+    if (backend.family == "cublas") backend.rerun_arguments = python_arguments(python);
+  }
+}
+
+void record_backends(RunRecord& run, const Discovery& found, const Runner& runner) {
+  run.backends = runner.backends();
+  run.skips = found.skips;
+  run.skips.insert(run.skips.end(), runner.skips().begin(), runner.skips().end());
+}
+
 Discovery discover(const RunOptions& options) {
   Discovery asked_for;
   for (const std::string& fault : std::set(options.planted.begin(), options.planted.end())) {
@@ -49,13 +69,9 @@ Discovery discover(const RunOptions& options) {
   }
   Discovery all;
   if (options.selection.may_want("torch-")) {
-    // The default Python depends on who runs the command, so only a chosen one is repeated.
-    append(all, discover_torch(options.python),
-           options.python ? std::vector<std::string>{"--python", torch_python(options.python)}
-                          : std::vector<std::string>{});
+    append(all, discover_torch(options.python), python_arguments(options.python));
   }
-  append(all, discover_cpu_kernels());
-  append(all, discover_cuda_kernels());
+  append_own_kernels(all, options.python);
   all.backends.insert(all.backends.end(), asked_for.backends.begin(), asked_for.backends.end());
   return all;
 }
@@ -91,9 +107,7 @@ RunRecord run_suites(const RunOptions& options, const Progress& progress) {
   recheck_fast_references();
   const Discovery found = discover(options);
   Runner runner(select_backends(options.selection, found), options.patience);
-  run.backends = runner.backends();
-  run.skips = found.skips;
-  run.skips.insert(run.skips.end(), runner.skips().begin(), runner.skips().end());
+  record_backends(run, found, runner);
   for (CaseRecord& record : runner.run(cases, progress)) run.cases.emplace_back(std::move(record));
   if (run.cases.empty() && std::ranges::none_of(run.skips, &Skip::broken)) {
     std::string message = "no selected backend has the operation of any selected case";
@@ -116,6 +130,18 @@ RunRecord run_suites(const RunOptions& options, const Progress& progress) {
   run.gpus = account_for_gpus(tested);
   run.mpfr_rechecks = mpfr_rechecks();
   run.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  return run;
+}
+
+RunRecord examine_machine(Discovery torch, const std::optional<std::string>& python) {
+  Discovery found = std::move(torch);
+  append_own_kernels(found, python);
+  RunRecord run{.machine = machine_facts()};
+  record_backends(run, found, Runner(found.backends, RunOptions().patience));
+  std::vector<Description> started;
+  started.reserve(run.backends.size());
+  for (const BackendRecord& backend : run.backends) started.push_back(backend.description);
+  run.gpus = account_for_gpus(started);
   return run;
 }
 

@@ -24,4 +24,8 @@ struct RunOptions {
 
 RunRecord run_suites(const RunOptions& options, const Progress& progress);
 
+// Finds our own backends and starts them and PyTorch's, as a run would, but runs no case. A GPU
+// counts as tested if a backend started on it.
+RunRecord examine_machine(Discovery torch, const std::optional<std::string>& python);
+
 }  // namespace samebits

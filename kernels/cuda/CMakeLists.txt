@@ -11,7 +11,7 @@ if(NOT SAMEBITS_CUDA STREQUAL "OFF")
 endif()
 
 samebits_library(cuda_discovery
-  SOURCES account.cpp discover.cpp machine.cpp survey.cpp
+  SOURCES account.cpp cublas_search.cpp discover.cpp machine.cpp survey.cpp
   PUBLIC samebits_core)
 
 if(problem)
@@ -40,20 +40,22 @@ list(GET capabilities 0 least_capability)
 
 # The host side calls CUDA but is not tied to it, so that the tests can link it to a simulation.
 samebits_library(cuda_host
-  SOURCES backend.cpp device.cpp libraries.cpp
-  PUBLIC samebits_portable)
+  SOURCES backend.cpp cublas_library.cpp device.cpp libraries.cpp
+  PUBLIC samebits_portable ${CMAKE_DL_LIBS})
 target_include_directories(samebits_cuda_host SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
 target_compile_definitions(samebits_cuda_host PRIVATE SAMEBITS_LEAST_CAPABILITY=${least_capability})
 
 add_executable(samebits-cuda-worker worker.cpp survey.cpp launch.cu cub_sum.cu)
-target_link_libraries(samebits-cuda-worker
-  PRIVATE samebits_cuda_host CUDA::cudart_static CUDA::cublas)
+target_link_libraries(samebits-cuda-worker PRIVATE samebits_cuda_host CUDA::cudart_static)
 # Portable bits need every operation rounded as written, with subnormals.
 target_compile_options(samebits-cuda-worker PRIVATE
   "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;--ftz=false;--prec-div=true;--prec-sqrt=true>"
   "$<$<COMPILE_LANGUAGE:CUDA>:-Wno-deprecated-gpu-targets>")
 set_target_properties(samebits-cuda-worker PROPERTIES
-  RUNTIME_OUTPUT_DIRECTORY ${SAMEBITS_WORKER_DIR} INSTALL_RPATH_USE_LINK_PATH ON)
+  RUNTIME_OUTPUT_DIRECTORY ${SAMEBITS_WORKER_DIR})
 
 target_sources(samebits_cuda_discovery PRIVATE toolkit_present.cpp)
+set_property(SOURCE toolkit_present.cpp PROPERTY COMPILE_DEFINITIONS
+  SAMEBITS_TOOLKIT_VERSION="${CUDAToolkit_VERSION_MAJOR}.${CUDAToolkit_VERSION_MINOR}"
+  SAMEBITS_TOOLKIT_LIBRARIES="${CUDAToolkit_LIBRARY_DIR}")
 add_dependencies(samebits_cuda_discovery samebits-cuda-worker)

@@ -14,6 +14,10 @@ Device device_for(const Facts& settings) {
 
 }  // namespace
 
+const Cublas& Kernels::cublas_for(const Facts& settings) {
+  return handles_.try_emplace(settings, portable::text_setting(settings, "cublas")).first->second;
+}
+
 Description Kernels::describe(const Facts& settings) {
   const std::string& family = portable::text_setting(settings, "family");
   Description description = device_for(settings).describe();
@@ -24,7 +28,7 @@ Description Kernels::describe(const Facts& settings) {
     description.libraries["cub"] =
         fmt::format("{}.{}.{}", version / 100000, version / 100 % 1000, version % 100);
   } else if (family == "cublas") {
-    handles_[settings].describe(description);
+    cublas_for(settings).describe(description);
   } else if (family != "cuda-atomic") {
     throw Error(fmt::format("there is no CUDA family '{}'", family));
   }
@@ -39,9 +43,9 @@ Tensors Kernels::run(const Call& call, const Facts& settings) {
   if (family == "cub" && operation == "sum") return cub_sum(call, device);
   if (family == "cuda-atomic" && operation == "sum") return atomic_sum(call, device);
   if (family == "cublas" && operation == "dot") {
-    return {{"out", handles_[settings].dot(call, device)}};
+    return {{"out", cublas_for(settings).dot(call, device)}};
   }
-  if (family == "cublas" && operation == "matmul") return handles_[settings].matmul(call, device);
+  if (family == "cublas" && operation == "matmul") return cublas_for(settings).matmul(call, device);
   throw Unsupported(fmt::format("{} has no kernel for '{}'", family, operation));
 }
 

@@ -36,23 +36,6 @@ Tensors narrowed(const Output& totals, Format format) {
   return outputs;
 }
 
-void check_cublas(cublasStatus_t status, std::string_view action) {
-  if (status == CUBLAS_STATUS_SUCCESS) return;
-  throw Error(fmt::format("cuBLAS cannot {}: {}", action, cublasGetStatusString(status)));
-}
-
-// Older devices lack the 16-bit formats. In the wide ones, a refusal is a failure.
-void check_product(cublasStatus_t status, const Call& call, Format format) {
-  const bool refused =
-      status == CUBLAS_STATUS_NOT_SUPPORTED || status == CUBLAS_STATUS_ARCH_MISMATCH;
-  if (refused && is_16_bit(format)) {
-    throw Unsupported(
-        fmt::format("cuBLAS has no {} {} on this device", name_of(format), call.operation));
-  }
-  check_cublas(status, "run " + call.operation);
-  check(cudaDeviceSynchronize(), "finish a cuBLAS kernel");
-}
-
 cudaDataType type_of(Format format) {
   if (format == Format::float64) return CUDA_R_64F;
   if (format == Format::float32) return CUDA_R_32F;
@@ -123,24 +106,38 @@ Tensors atomic_sum(const Call& call, Device& device) {
   return narrowed(totals, rows.terms.format());
 }
 
-Cublas::Cublas() {
+void Cublas::require(cublasStatus_t status, std::string_view action) const {
+  if (status == CUBLAS_STATUS_SUCCESS) return;
+  throw Error(fmt::format("cuBLAS cannot {}: {}", action, library_.status_string(status)));
+}
+
+// Older devices lack the 16-bit formats. In the wide ones, a refusal is a failure.
+void Cublas::finish_product(cublasStatus_t status, const Call& call, Format format) const {
+  const bool refused =
+      status == CUBLAS_STATUS_NOT_SUPPORTED || status == CUBLAS_STATUS_ARCH_MISMATCH;
+  if (refused && is_16_bit(format)) {
+    throw Unsupported(
+        fmt::format("cuBLAS has no {} {} on this device", name_of(format), call.operation));
+  }
+  require(status, "run " + call.operation);
+  check(cudaDeviceSynchronize(), "finish a cuBLAS kernel");
+}
+
+Cublas::Cublas(const std::string& library) : library_(library) {
   cublasHandle_t handle = nullptr;
-  check_cublas(cublasCreate(&handle), "start");
-  handle_ = {handle, cublasDestroy};
+  require(library_.create(&handle), "start");
+  handle_ = {handle, library_.destroy};
   // The default mode never uses TF32. The flag keeps split sums in the compute type.
   const auto mode = static_cast<cublasMath_t>(CUBLAS_DEFAULT_MATH |
                                               CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION);
-  check_cublas(cublasSetMathMode(handle, mode), "set its math mode");
+  require(library_.set_math_mode(handle, mode), "set its math mode");
 }
 
 void Cublas::describe(Description& description) const {
-  int version = 0;
-  check_cublas(cublasGetVersion(handle_.get(), &version), "give its version");
-  description.libraries["cublas"] =
-      fmt::format("{}.{}.{}", version / 10000, version / 100 % 100, version % 100);
+  description.libraries["cublas"] = library_.version();
 
   cublasMath_t mode{};
-  check_cublas(cublasGetMathMode(handle_.get(), &mode), "give its math mode");
+  require(library_.get_math_mode(handle_.get(), &mode), "give its math mode");
   const bool wide_sums = (mode & CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION) != 0;
   const bool tf32 =
       (mode & ~CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION) == CUBLAS_TF32_TENSOR_OP_MATH;
@@ -164,10 +161,10 @@ Tensor Cublas::dot(const Call& call, Device& device) const {
   const Placed placed_b(device, b);
   const cudaDataType type = type_of(format);
   // In the default pointer mode, the result goes to host memory.
-  check_product(cublasDotEx(handle_.get(), as_int(a.size()), placed_a.data(), type, step_of(a),
-                            placed_b.data(), type, step_of(b), out.data(), type,
-                            type_of(accumulator_of(format))),
-                call, format);
+  finish_product(library_.dot(handle_.get(), as_int(a.size()), placed_a.data(), type, step_of(a),
+                              placed_b.data(), type, step_of(b), out.data(), type,
+                              type_of(accumulator_of(format))),
+                 call, format);
   return out;
 }
 
@@ -190,10 +187,10 @@ Tensors Cublas::matmul(const Call& call, Device& device) const {
   const cudaDataType type = type_of(format);
   const cublasComputeType_t compute =
       format == Format::float64 ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F;
-  check_product(
-      cublasGemmEx(handle_.get(), b.operation, a.operation, columns, rows, depth, one.data(),
-                   placed_b.data(), type, b.leading, placed_a.data(), type, a.leading, zero.data(),
-                   out.data(), type, columns, compute, CUBLAS_GEMM_DEFAULT),
+  finish_product(
+      library_.gemm(handle_.get(), b.operation, a.operation, columns, rows, depth, one.data(),
+                    placed_b.data(), type, b.leading, placed_a.data(), type, a.leading, zero.data(),
+                    out.data(), type, columns, compute, CUBLAS_GEMM_DEFAULT),
       call, format);
   return out.delivered();
 }

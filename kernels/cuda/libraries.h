@@ -1,9 +1,8 @@
 // The kernels that are judged but promise no particular bits. They use the current device.
 #pragma once
 
-#include <cublas_v2.h>
-
 #include "core/call.h"
+#include "kernels/cuda/cublas_library.h"
 #include "kernels/cuda/device.h"
 
 namespace samebits::cuda {
@@ -14,7 +13,7 @@ Tensors atomic_sum(const Call& call, Device& device);
 // Belongs to the device that was current when it was made.
 class Cublas {
  public:
-  Cublas();
+  explicit Cublas(const std::string& library);
 
   // Adds the library's version and switches.
   void describe(Description& description) const;
@@ -22,6 +21,10 @@ class Cublas {
   [[nodiscard]] Tensors matmul(const Call& call, Device& device) const;
 
  private:
+  void require(cublasStatus_t status, std::string_view action) const;
+  void finish_product(cublasStatus_t status, const Call& call, Format format) const;
+
+  CublasLibrary library_;
   std::shared_ptr<cublasContext> handle_;
 };
 

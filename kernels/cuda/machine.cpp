@@ -150,6 +150,7 @@ Machine read_machine() {
   Machine machine{.private_dev = has_private_dev(root),
                   .visible_nvidia = variable("CUDA_VISIBLE_DEVICES"),
                   .visible_amd = variable("ROCR_VISIBLE_DEVICES")};
+  std::ifstream(root / "sys/module/nvidia/version") >> machine.driver_release;
   if (!machine.visible_amd) machine.visible_amd = variable("HIP_VISIBLE_DEVICES");
   for (auto& [address, card] : cards) {
     if (!card.nvidia) card.access = access_to(root / "dev/kfd");

@@ -28,7 +28,8 @@ struct Card {
 };
 
 struct Machine {
-  std::vector<Card> cards;  // by address
+  std::vector<Card> cards;     // by address
+  std::string driver_release;  // NVIDIA's, as in "580.65.06"; empty if none is loaded
   // /dev was put together for this process, as in a container, so what it lacks was withheld.
   bool private_dev = false;
   std::optional<std::string> visible_nvidia;  // CUDA_VISIBLE_DEVICES

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <optional>
 #include <sstream>
 
 #include "core/error.h"
@@ -22,10 +23,12 @@ std::string line_of(std::string_view kind, std::string_view address, const Obsta
 std::string first_line(const std::string& text) { return text.substr(0, text.find('\n')); }
 
 Survey failure(const std::string& what) {
-  return {.obstacle = {.reason = "the CUDA worker " + what,
-                       .remedy = "check nvidia-smi, and that the CUDA toolkit that samebits was "
-                                 "built with is still installed"},
-          .worker_failed = true};
+  return {
+      .obstacle =
+          {.reason = "the CUDA worker " + what,
+           .remedy =
+               "check nvidia-smi, and that samebits was built on a system no newer than this one"},
+      .worker_failed = true};
 }
 
 BackendSpec backend_on(std::size_t device, const std::string& family,
@@ -68,19 +71,30 @@ Survey survey_from_text(const std::string& text) {
 
 std::string worker_path() { return (worker_directory() / "samebits-cuda-worker").string(); }
 
+std::string answer_of(const Command& command) {
+  std::optional<Process> process;
+  try {
+    process.emplace(command);
+  } catch (const Error& error) {
+    throw Error(fmt::format("did not start: {}", error.what()));
+  }
+  if (!process->wait(kPatience)) throw Error("did not answer in time");
+  if (process->succeeded()) return process->output();
+  throw Error(fmt::format("{}: {}", process->ending(), first_line(process->errors())));
+}
+
 Survey survey_by(const std::string& program) {
   try {
-    Process process({.arguments = {program, "--survey"}});
-    if (!process.wait(kPatience)) return failure("did not answer in time");
-    if (process.succeeded()) return survey_from_text(process.output());
-    return failure(fmt::format("{}: {}", process.ending(), first_line(process.errors())));
+    return survey_from_text(answer_of({.arguments = {program, "--survey"}}));
   } catch (const Error& error) {
-    return failure(fmt::format("did not start: {}", error.what()));
+    return failure(error.what());
   }
 }
 
-Discovery backends_for(const Survey& survey) {
+Discovery backends_for(const Survey& survey,
+                       const std::function<CublasChoice(std::size_t)>& cublas_on) {
   Discovery discovery;
+  std::optional<CublasChoice> cublas;  // one for all devices, since they share a process
   const auto skip = [&](const std::string& prefix, const Obstacle& obstacle) {
     discovery.skips.push_back({.family = kOwnFamily,
                                .reason = prefix + obstacle.reason,
@@ -96,7 +110,14 @@ Discovery backends_for(const Survey& survey) {
     discovery.backends.push_back(backend_on(index, kOwnFamily, portable::operation_names()));
     discovery.backends.push_back(backend_on(index, "cub", {"sum"}));
     discovery.backends.push_back(backend_on(index, "cuda-atomic", {"sum"}));
+    if (!cublas) cublas = cublas_on(index);
+    if (cublas->obstacle.exists()) continue;
     discovery.backends.push_back(backend_on(index, "cublas", {"dot", "matmul"}));
+    discovery.backends.back().settings["cublas"] = cublas->path;
+  }
+  if (cublas && cublas->obstacle.exists()) {
+    discovery.skips.push_back(
+        {.family = "cublas", .reason = cublas->obstacle.reason, .remedy = cublas->obstacle.remedy});
   }
   return discovery;
 }

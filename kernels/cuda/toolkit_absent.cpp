@@ -1,4 +1,4 @@
-#include "kernels/cuda/survey.h"
+#include "kernels/cuda/cublas_search.h"
 
 namespace samebits::cuda {
 
@@ -10,5 +10,11 @@ Survey survey_devices() {
                        .remedy = "put the nvcc of a CUDA 12 or 13 toolkit on PATH, and build "
                                  "samebits afresh"}};
 }
+
+CublasChoice find_cublas(const Folders& /*first*/, std::optional<std::size_t> /*device*/) {
+  return {.obstacle = survey_devices().obstacle};
+}
+
+std::string toolkit_version() { return ""; }
 
 }  // namespace samebits::cuda

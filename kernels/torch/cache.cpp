@@ -72,6 +72,31 @@ std::string processor_identity() {
   return identity;
 }
 
+// Code is loaded from it, so nobody else may have made it or be able to write to it.
+fs::path temporary_root() {
+  const fs::path named = variable("TMPDIR");
+  const fs::path parent = named.is_absolute() && access(named.c_str(), W_OK) == 0 ? named : "/tmp";
+  fs::path root = parent / fmt::format("samebits-cache-{}", geteuid());
+  mkdir(root.c_str(), S_IRWXU);
+  struct stat status{};
+  if (lstat(root.c_str(), &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid() &&
+      (status.st_mode & (S_IWGRP | S_IWOTH)) == 0) {
+    return root;
+  }
+  throw Unavailable(
+      Unavailable::Kind::adapter_failed,
+      fmt::format("there is nowhere to keep the LibTorch adapter: HOME is not writable, "
+                  "and {} is not a private folder of this user",
+                  root.string()),
+      kMoveCache);
+}
+
+bool can_be_written(fs::path folder) {
+  std::error_code ignored;
+  while (!fs::exists(folder, ignored) && folder.has_relative_path()) folder = folder.parent_path();
+  return fs::is_directory(folder, ignored) && access(folder.c_str(), W_OK | X_OK) == 0;
+}
+
 }  // namespace
 
 fs::path cache_root() {
@@ -80,9 +105,7 @@ fs::path cache_root() {
   const fs::path shared = variable("XDG_CACHE_HOME");
   if (shared.is_absolute()) return shared / "samebits";  // XDG ignores a relative path
   const fs::path home = variable("HOME");
-  if (!home.empty()) return fs::absolute(home) / ".cache/samebits";
-  throw Unavailable(Unavailable::Kind::adapter_failed,
-                    "there is nowhere to keep the LibTorch adapter: HOME is not set", kMoveCache);
+  return home.empty() ? temporary_root() : fs::absolute(home) / ".cache/samebits";
 }
 
 Cache::Cache(const Installation& torch) : torch_(torch) {
@@ -94,6 +117,10 @@ Cache::Cache(const Installation& torch) : torch_(torch) {
   const std::string release =
       torch.version.substr(0, torch.version.find_first_not_of("0123456789."));
   folder_ = cache_root() / fmt::format("torch-{}-{}", release, hash.text());
+  if (variable("SAMEBITS_CACHE_DIR").empty() && adapter_stamp().empty() &&
+      !can_be_written(folder_)) {
+    folder_ = temporary_root() / folder_.filename();
+  }
 }
 
 std::string Cache::adapter_stamp() const { return stamp_of(adapter()); }
@@ -114,7 +141,7 @@ fs::path Cache::facts_file() const {
 bool Cache::gpu_may_be_in_reach() const {
   // NVIDIA's driver on Linux, under WSL and on Jetson.
   constexpr std::array kSigns{"/proc/driver/nvidia", "/dev/nvidiactl", "/dev/dxg", "/dev/nvmap"};
-  return torch_.has_cuda &&
+  return !torch_.cuda.empty() &&
          std::ranges::any_of(kSigns, [](const char* path) { return access(path, F_OK) == 0; });
 }
 

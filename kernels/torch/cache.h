@@ -11,12 +11,14 @@
 
 namespace samebits::pytorch {
 
-// $SAMEBITS_CACHE_DIR, else $XDG_CACHE_HOME/samebits, else ~/.cache/samebits.
+// $SAMEBITS_CACHE_DIR, else $XDG_CACHE_HOME/samebits, else ~/.cache/samebits. Without a
+// HOME, a private folder among the temporary files.
 std::filesystem::path cache_root();
 
 class Cache {
  public:
-  // Its folder changes with the build of PyTorch, the adapter's sources and the system's ABI.
+  // Its folder changes with the build of PyTorch, the adapter's sources and the system's ABI. If
+  // the default root lacks it and is read-only, it lies among the temporary files.
   explicit Cache(const Installation& torch);
 
   [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }

@@ -172,6 +172,23 @@ void run_all(const std::vector<Words>& commands, const Cache& cache) {
   }
 }
 
+// The first line of the compiler's answer. `what` completes "the compiler cannot ...".
+std::string ask_compiler(const Words& arguments, std::string_view what) {
+  Words command = compiler();
+  append(command, arguments);
+  std::list<Job> jobs;
+  start(jobs, command);
+  Process& process = jobs.front().process;
+  if (!process.wait(std::chrono::minutes(1)) || !process.succeeded()) {
+    throw Unavailable(Kind::adapter_failed,
+                      fmt::format("{} cannot {}: it {}{}", command.front(), what, process.ending(),
+                                  first_error(process.errors())),
+                      kGetCompiler);
+  }
+  const std::string output = process.output();
+  return output.substr(0, output.find('\n'));
+}
+
 Words unit_command(Words command, const Words& unit, const fs::path& object) {
   for (const std::string& file : unit) {
     append(command,
@@ -217,14 +234,15 @@ std::vector<fs::path> libraries_of(const Installation& torch) {
   return {torch.package / "lib/libtorch_cpu.so", torch.package / "lib/libc10.so"};
 }
 
+std::string compiler_version() {
+  ask_compiler({kFlags.front(), "-fsyntax-only", "-include", "span", "-x", "c++", "/dev/null"},
+               "compile C++20");
+  return ask_compiler({"--version"}, "give its version");
+}
+
 std::optional<fs::path> compilers_runtime() {
-  Words command = compiler();
-  command.emplace_back("-print-file-name=libstdc++.so.6");
   try {
-    Process process(Command{.arguments = command});
-    if (!process.wait(std::chrono::minutes(1)) || !process.succeeded()) return std::nullopt;
-    const std::string output = process.output();
-    const fs::path path = output.substr(0, output.find('\n'));
+    const fs::path path = ask_compiler({"-print-file-name=libstdc++.so.6"}, "name its libstdc++");
     // A compiler that does not find the file repeats its name.
     if (path.is_absolute()) return fs::weakly_canonical(path);
     return std::nullopt;

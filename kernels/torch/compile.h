@@ -19,6 +19,8 @@ void compile_adapter(const Installation& torch, bool cxx11_abi, const Cache& cac
 std::string compile_recipe();
 // What the adapter links to.
 std::vector<std::filesystem::path> libraries_of(const Installation& torch);
+// The first line of its --version. Throws Unavailable if it is missing or lacks C++20.
+std::string compiler_version();
 // The libstdc++ that the compiler builds for.
 std::optional<std::filesystem::path> compilers_runtime();
 

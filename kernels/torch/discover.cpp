@@ -91,7 +91,9 @@ Facts prepare(const Installation& torch, const Cache& cache) {
   return answer.facts;
 }
 
-Discovery discover_in(const std::string& python) {
+}  // namespace
+
+Discovery discover_torch_in(const std::string& python) {
   const Installation torch = pytorch::locate(python);
   try {
     const Cache cache(torch);
@@ -109,9 +111,8 @@ Discovery discover_in(const std::string& python) {
   }
 }
 
-}  // namespace
-
 std::string torch_python(const std::optional<std::string>& python) {
+  if (python && python->empty()) throw Error("the name of the Python to test is empty");
   const std::string preferred = adapter::variable("SAMEBITS_PYTHON");
   std::string name = python.value_or(preferred.empty() ? "python3" : preferred);
   if (name.find('/') != std::string::npos) return fs::absolute(name).string();
@@ -127,9 +128,8 @@ std::string torch_python(const std::optional<std::string>& python) {
 }
 
 Discovery discover_torch(const std::optional<std::string>& python) {
-  if (python && python->empty()) throw Error("the name of the Python to test is empty");
   try {
-    return discover_in(torch_python(python));
+    return discover_torch_in(torch_python(python));
   } catch (const Unavailable& cause) {
     if (python && cause.kind() != Kind::adapter_failed) {
       throw Error(fmt::format("{}; {}", cause.what(), cause.remedy()));
@@ -142,6 +142,19 @@ Discovery discover_torch(const std::optional<std::string>& python) {
                              .broken = cause.kind() != Kind::absent});
     }
     return found;
+  }
+}
+
+std::vector<fs::path> torch_cublas_folders(const std::optional<std::string>& python) {
+  try {
+    const Installation torch = pytorch::locate(torch_python(python));
+    if (torch.cuda.empty()) return {};
+    const fs::path nvidia = torch.package.parent_path() / "nvidia";
+    // pip's from CUDA 13 on, pip's before that, wheels that hold their own, and conda's.
+    return {nvidia / ("cu" + torch.cuda.substr(0, torch.cuda.find('.'))) / "lib",
+            nvidia / "cublas/lib", torch.package / "lib", torch.prefix / "lib"};
+  } catch (const Unavailable&) {
+    return {};
   }
 }
 

@@ -1,8 +1,10 @@
 // Finds the backends that a Python environment's PyTorch offers. docs/pytorch.md describes them.
 #pragma once
 
+#include <filesystem>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "core/backend.h"
 
@@ -16,5 +18,10 @@ std::string torch_python(const std::optional<std::string>& python);
 // build of PyTorch compiles the adapter, and says so on standard error.
 // Throws if `python` is given and cannot be started or cannot import a supported PyTorch.
 Discovery discover_torch(const std::optional<std::string>& python);
+// The same for a path from torch_python, but it throws pytorch::Unavailable if there is no backend.
+Discovery discover_torch_in(const std::string& python);
+
+// Where pip or conda would have put that PyTorch's cuBLAS. Nothing if it has no CUDA.
+std::vector<std::filesystem::path> torch_cublas_folders(const std::optional<std::string>& python);
 
 }  // namespace samebits

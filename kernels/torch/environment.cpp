@@ -98,7 +98,7 @@ Installation locate(const std::string& python) {
           .prefix = fact(location, "prefix"),
           .package = package,
           .version = version,
-          .has_cuda = !assigned_text(source, "cuda").empty()};
+          .cuda = assigned_text(source, "cuda")};
 }
 
 Command script_command(const std::string& python, const std::vector<std::string>& arguments,

@@ -33,7 +33,7 @@ struct Installation {
   std::filesystem::path prefix;   // sys.prefix
   std::filesystem::path package;  // the folder torch/
   std::string version;
-  bool has_cuda = false;
+  std::string cuda;  // the release that it was built for, if any
 };
 
 // Takes a bare start of Python. Throws Unavailable if there is no supported PyTorch.

@@ -1,6 +1,7 @@
 """Runs inside the Python environment under test, and needs nothing there but torch.
 
 worker.py locate                  where torch is, without importing it
+worker.py about                   the versions of Python and Ray, without importing Ray
 worker.py inspect [ADAPTER]       what this torch offers, and whether the adapter loads
 worker.py serve ADAPTER DEVICE    lets the adapter answer samebits
 """
@@ -36,6 +37,16 @@ def locate() -> None:
     spec = importlib.util.find_spec("torch")
     if spec and spec.has_location:  # a bare folder named torch has none
         say("module", spec.origin)
+
+
+def about() -> None:
+    from importlib import metadata
+
+    say("python", sys.version.split()[0])
+    if importlib.util.find_spec("ray"):
+        for distribution in metadata.distributions(name="ray"):
+            say("ray", distribution.version)
+            break
 
 
 def inspect(adapter: str | None = None) -> None:
@@ -134,7 +145,9 @@ def serve(adapter: str, device: str) -> None:
 
 
 if __name__ == "__main__":
-    modes: dict[str, Callable[..., None]] = {"locate": locate, "inspect": inspect, "serve": serve}
+    modes: dict[str, Callable[..., None]] = {
+        mode.__name__: mode for mode in (locate, about, inspect, serve)
+    }
     if len(sys.argv) < 2 or sys.argv[1] not in modes:
         sys.exit(__doc__)
     modes[sys.argv[1]](*sys.argv[2:])

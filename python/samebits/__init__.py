@@ -1,7 +1,7 @@
 """Judge your own kernels, and run, merge and check from Python."""
 
 from samebits import testing
-from samebits._commands import check, fleet, merge, run
+from samebits._commands import check, doctor, fleet, merge, run
 from samebits._executable import Error
 from samebits._judge import Counterexample, Judgement, judge
 
@@ -11,6 +11,7 @@ __all__ = [
     "Judgement",
     "__version__",
     "check",
+    "doctor",
     "fleet",
     "judge",
     "merge",

@@ -91,6 +91,11 @@ def run(
     return call("run", [*given, *tested])
 
 
+def doctor(*, python: File | None = None) -> dict[str, Any]:
+    """What was found on this machine, what was not, and why. `ready` is false on a broken part."""
+    return call("doctor", [*options({"--python": python})])
+
+
 def fleet(
     output: File | None = None,
     *,

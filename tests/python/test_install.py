@@ -2,21 +2,12 @@
 
 import json
 import os
-import subprocess
-from pathlib import Path
+import sys
 
 import pytest
+from install_support import BUILD, SOURCE, run
 
-from samebits import _executable
-
-BUILD = Path(_executable.executable()).resolve().parents[1]
-EXAMPLE = Path(__file__).parents[2] / "examples" / "cpp"
-
-
-def run(*command, **options):
-    done = subprocess.run([*map(str, command)], capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
+EXAMPLE = SOURCE / "examples" / "cpp"
 
 
 @pytest.fixture(scope="module")
@@ -49,6 +40,13 @@ def test_the_installed_program_has_all_its_parts(prefix, tmp_path):
     filters = "--quick", "--op", "dot", "--format", "float32", "--backend", "samebits-cpu"
     summary = json.loads(run(prefix / "bin" / "samebits", "run", "--json", *filters, cwd=tmp_path))
     assert summary["verdict"] in ("exact", "rounding")
+
+
+def test_the_python_package_finds_the_prefix_that_it_lies_in(prefix):
+    program = """import numpy, samebits
+print(samebits._executable.executable(), samebits.judge("sum", numpy.sum, numpy.ones(9)).verdict)"""
+    output = run(sys.executable, "-c", program, env={"PYTHONPATH": prefix / "lib/python"})
+    assert output == f"{prefix / 'bin/samebits'} exact\n"
 
 
 def test_the_library_shows_only_its_c_functions():

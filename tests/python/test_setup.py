@@ -128,6 +128,23 @@ def test_other_systems_get_their_install_line(machine, managers, line):
     assert line in done.stderr
 
 
+def test_ubuntu_22_04_is_not_asked_for_packages_that_it_lacks(machine):
+    machine.lack("toml.h", "highway.h", "zstd.h")
+    (machine.folder / "etc").mkdir()
+    (machine.folder / "etc/os-release").write_text("UBUNTU_CODENAME=jammy\n")
+    done = machine.run("--help", SAMEBITS_SYSTEM_ROOT=str(machine.folder))
+    assert "lacks Highway 1.0 and toml++" in done.stderr
+    assert machine.calls("apt-get")[-1].endswith("recommends libzstd-dev")
+
+
+def test_doctor_looks_at_the_python_that_a_run_would_test_and_downloads_none(machine):
+    assert python_tested_by(machine.run("doctor")) == ""
+    assert python_tested_by(machine.run("doctor", SAMEBITS_PYTHON="/no/python")) == "/no/python"
+    assert machine.calls("pip") == []
+    installed = python_tested_by(machine.run("run"))
+    assert python_tested_by(machine.run("doctor")) == installed
+
+
 def test_only_a_real_run_downloads_pytorch(machine):
     commands = "merge a", "check run", "--help", "--version", "", "run --list", "run --help"
     for command in (*commands, "run --python x", "run --quick --python=x"):

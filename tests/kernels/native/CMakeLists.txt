@@ -14,7 +14,13 @@ samebits_test(kernel_workers
 samebits_test(gpu_accounting SOURCES gpu_accounting_test.cpp LIBRARIES samebits_cuda_discovery)
 
 if(TARGET samebits_cuda_host)
+  add_library(simulated_cublas MODULE simulated_cublas.cpp)
+  target_link_libraries(simulated_cublas PRIVATE samebits_cuda_host)
+  set_target_properties(simulated_cublas PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-bin)
   samebits_test(cuda_host
     SOURCES cuda_host_test.cpp simulated_runtime.cpp
-    LIBRARIES samebits_cuda_host samebits_cuda_discovery samebits_kernel_samples)
+    LIBRARIES samebits_cuda_host samebits_cuda_discovery samebits_kernel_samples
+    NEEDS simulated_cublas)
+  target_compile_definitions(cuda_host_test PRIVATE SIMULATED_CUBLAS="$<TARGET_FILE:simulated_cublas>")
 endif()

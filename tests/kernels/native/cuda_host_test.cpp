@@ -12,6 +12,10 @@ using ::testing::HasSubstr;
 using ::testing::IsSupersetOf;
 using ::testing::ThrowsMessage;
 
+Facts settings_of(const std::string& family, const char* device) {
+  return {{"family", family}, {"device", device}, {"cublas", SIMULATED_CUBLAS}};
+}
+
 class CudaHost : public testing::Test {
  protected:
   void SetUp() override { runtime = {}; }
@@ -21,7 +25,9 @@ class CudaHost : public testing::Test {
 };
 
 TEST_F(CudaHost, RunsEveryFamilyAndFreesItsMemory) {
-  const Discovery discovery = backends_for(cuda::survey_runtime());
+  const Discovery discovery = backends_for(cuda::survey_runtime(), [](std::size_t) {
+    return cuda::CublasChoice{.path = SIMULATED_CUBLAS};
+  });
   ASSERT_EQ(discovery.backends.size(), 4U);
   for (const BackendSpec& spec : discovery.backends) expect_family_works(kernels, spec);
   EXPECT_EQ(runtime.allocations, 0);
@@ -29,15 +35,22 @@ TEST_F(CudaHost, RunsEveryFamilyAndFreesItsMemory) {
 
 TEST_F(CudaHost, DescribesTheDeviceAndCublas) {
   runtime.capabilities = {80, 90};
-  const Description description = kernels.describe({{"family", "cublas"}, {"device", "1"}});
+  const Description description = kernels.describe(settings_of("cublas", "1"));
   EXPECT_EQ(description.hardware, (Facts{{"device", "cuda"},
                                          {"name", "Simulated"},
                                          {"pci", "0000:3c:00.0"},
                                          {"capability", "9.0"},
                                          {"multiprocessors", "132"}}));
-  EXPECT_THAT(description.libraries, IsSupersetOf(Facts{{"cuda", "13.0"}, {"cublas", "13.1.2"}}));
+  EXPECT_THAT(description.libraries, IsSupersetOf(Facts{{"cuda", "13.0"}, {"cublas", "12.1.2"}}));
   EXPECT_THAT(description.switches,
               IsSupersetOf(Facts{{"matmul_tf32", "off"}, {"reduced_precision_reduction", "off"}}));
+}
+
+TEST_F(CudaHost, AFileThatIsNotCublasIsRefusedWithTheCause) {
+  EXPECT_THAT([] { cuda::CublasLibrary("/no/libcublas.so.12"); },
+              ThrowsMessage<Error>(HasSubstr("/no/libcublas.so.12: cannot open")));
+  EXPECT_THAT([] { cuda::CublasLibrary("libm.so.6"); },
+              ThrowsMessage<Error>(HasSubstr("no function cublasCreate_v2")));
 }
 
 TEST_F(CudaHost, AKernelsFailureIsAnErrorNotAResult) {
@@ -45,7 +58,7 @@ TEST_F(CudaHost, AKernelsFailureIsAnErrorNotAResult) {
   const Tensor x = filled(Format::float32, {4}, 1);
   for (const std::string family : {"samebits-cuda", "cub", "cuda-atomic", "cublas"}) {
     const Call call{family == "cublas" ? "dot" : "sum", {{"x", x}, {"a", x}, {"b", x}}};
-    const auto run = [&] { kernels.run(call, {{"family", family}, {"device", "0"}}); };
+    const auto run = [&] { kernels.run(call, settings_of(family, "0")); };
     EXPECT_THAT(run, ThrowsMessage<Error>(HasSubstr("simulated failure"))) << family;
   }
 }

@@ -6,6 +6,7 @@
 
 #include "core/error.h"
 #include "kernels/cuda/account.h"
+#include "kernels/cuda/cublas_search.h"
 #include "kernels/cuda/discover.h"
 
 namespace samebits::cuda {
@@ -194,11 +195,48 @@ TEST_F(Accounting, AMistypedRootIsAnErrorNotAMachineWithoutGpus) {
   EXPECT_THROW(account_for_gpus({}), Error);
 }
 
+CublasChoice some_cublas(std::size_t /*device*/) { return {.path = "/lib/libcublas.so.12"}; }
+
+TEST(Survey, WithoutCublasOnlyThatFamilyIsSkipped) {
+  std::vector<std::size_t> asked;
+  const Survey survey{
+      .devices = {{.obstacle = {"too old"}}, {.address = kFirst}, {.address = kSecond}}};
+  const Discovery discovery = backends_for(survey, [&](std::size_t device) {
+    asked.push_back(device);
+    return CublasChoice{.obstacle = {"there is none", "get one"}};
+  });
+  EXPECT_THAT(asked, ElementsAre(1));
+  EXPECT_EQ(discovery.skips.back(), (Skip{"cublas", "there is none", "get one"}));
+  EXPECT_EQ(discovery.backends.size(), 6U);
+  EXPECT_EQ(std::ranges::count(discovery.backends, "cublas", &BackendSpec::family), 0);
+}
+
+TEST_F(Accounting, CublasIsTheFirstCandidateThatWorksOnTheDevice) {
+  write("worker", R"(#!/bin/sh
+    case $2:$3 in
+      *good*:1) echo "chatter"; echo "cublas 12.4.5 $2" ;;
+      libcublas*) echo "$2: cannot open shared object file" >&2; exit 2 ;;
+      *) echo "cuBLAS cannot start" >&2; exit 2 ;;
+    esac)");
+  fs::permissions(root / "worker", fs::perms::owner_all);
+  write("bad/libcublas.so.13");
+  write("good one/libcublas.so.12");
+  unsetenv("SAMEBITS_CUBLAS");
+  const auto choose = [&](const Folders& first, const Folders& last) {
+    return choose_cublas(root / "worker", cublas_candidates(first, last), 1);
+  };
+  const CublasChoice good = choose({root / "bad"}, {root / "good one"});
+  EXPECT_EQ(good.path, root / "good one/libcublas.so.12");
+  EXPECT_EQ(good.version, "12.4.5");
+  EXPECT_THAT(choose({}, {root / "bad"}).obstacle.reason, HasSubstr("cuBLAS cannot start"));
+  EXPECT_THAT(choose({root}, {}).obstacle.reason, HasSubstr("neither the tested PyTorch nor"));
+}
+
 TEST(Survey, GivesFourFamiliesForEachUsableDevice) {
   const Survey survey{.devices = {{.address = kFirst, .obstacle = {"too old", "use CUDA 12"}},
                                   {.address = kSecond}}};
   EXPECT_EQ(survey_from_text("chatter\n" + to_text(survey)), survey);
-  const Discovery discovery = backends_for(survey);
+  const Discovery discovery = backends_for(survey, some_cublas);
   EXPECT_THAT(discovery.skips, ElementsAre(Skip{"samebits-cuda", "cuda0: too old", "use CUDA 12"}));
   std::vector<std::string> names;
   names.reserve(discovery.backends.size());
@@ -210,7 +248,7 @@ TEST(Survey, GivesFourFamiliesForEachUsableDevice) {
 
 TEST(Survey, AFailingWorkerIsABrokenSkip) {
   for (const char* program : {"false", "true", "/no/such/worker"}) {
-    const Discovery discovery = backends_for(survey_by(program));
+    const Discovery discovery = backends_for(survey_by(program), some_cublas);
     ASSERT_EQ(discovery.skips.size(), 1U) << program;
     EXPECT_TRUE(discovery.skips[0].broken) << program;
     EXPECT_THAT(discovery.skips[0].reason, HasSubstr("the CUDA worker"));

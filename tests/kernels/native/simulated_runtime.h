@@ -1,4 +1,4 @@
-// Stands in for the CUDA runtime, cuBLAS and CUB, as their manuals describe them, so that the code
+// Stands in for the CUDA runtime and CUB, as their manuals describe them, so that the code
 // that calls them can run without a GPU.
 #pragma once
 

@@ -41,7 +41,11 @@ TEST(CacheRoot, FollowsTheVariablesInOrder) {
   sandbox.set("XDG_CACHE_HOME", "relative");
   EXPECT_EQ(pytorch::cache_root(), "/home/ada/.cache/samebits");
   sandbox.set("HOME", std::nullopt);
-  EXPECT_THAT(pytorch::cache_root, throws<Error>("HOME is not set"));
+  sandbox.set("TMPDIR", sandbox.path());
+  const fs::path temporary = pytorch::cache_root();
+  EXPECT_TRUE(fs::equivalent(temporary.parent_path(), sandbox.path()));
+  fs::permissions(temporary, fs::perms::all);
+  EXPECT_THAT(pytorch::cache_root, throws<Error>("is not a private folder"));
 }
 
 TEST(NoPython, IsAnErrorIfNamedAndOtherwiseASkip) {
@@ -158,6 +162,15 @@ TEST_F(Discovering, CompilesOnceThenNeitherCompilesNorImports) {
     EXPECT_THAT(spec.name, testing::ContainsRegex("^torch-cpu/default/|^torch-cuda/"));
   }
   EXPECT_EQ(sandbox.read("links"), "link\n");
+}
+
+TEST_F(Discovering, AHomeThatCannotBeWrittenGivesWayToTheTemporaryFolder) {
+  sandbox.set("SAMEBITS_CACHE_DIR", std::nullopt);
+  sandbox.set("XDG_CACHE_HOME", std::nullopt);
+  sandbox.set("HOME", python);  // a file, which not even root can write under
+  sandbox.set("TMPDIR", sandbox.path());
+  EXPECT_TRUE(finds_backends());
+  EXPECT_THAT(cache().adapter().string(), testing::StartsWith(sandbox.path("samebits-cache-")));
 }
 
 TEST_F(Discovering, TwoRunsAtOnceCompileOnce) {

@@ -1,0 +1,166 @@
+"""Wheels and git URLs, built by the real tools and used after their sources are deleted."""
+
+import json
+import shutil
+import sys
+import tarfile
+import venv
+
+import pytest
+from fake_machine import site_packages
+from install_support import (
+    BUILD,
+    COLD,
+    SMALL_RUN,
+    SOURCE,
+    assert_licensed,
+    assert_self_contained,
+    attempt,
+    bare_machine,
+    needs_patchelf,
+    run,
+)
+
+import samebits as package
+
+pytest.importorskip("build.env")
+pytest.importorskip("scikit_build_core")
+pytestmark = needs_patchelf
+
+# A compiler launcher that hands over the object that the main build has already made.
+REUSE = """#!/usr/bin/env bash
+command=("$@")
+while (($#)); do case $1 in -o) object=$2 ;; -MF) depends=$2 ;; esac; shift; done
+[[ -f $BUILT/$object ]] || exec "${command[@]}"
+cp "$BUILT/$object" "$object" && echo "$object:" >"$depends"
+"""
+JUDGE = """
+import numpy, samebits
+x = numpy.arange(100, dtype="float32")
+kernels = numpy.sum, lambda x: x[1:-1].sum()
+print(*(samebits.judge("sum", kernel, x).verdict for kernel in kernels))
+"""
+
+
+@pytest.fixture(scope="module")
+def building(tmp_path_factory):
+    """The variables for a build."""
+    if COLD:
+        return {}
+    launcher = tmp_path_factory.mktemp("launcher") / "reuse"
+    launcher.write_text(REUSE)
+    launcher.chmod(0o755)
+    return {
+        "BUILT": BUILD,
+        "CMAKE_CXX_COMPILER_LAUNCHER": launcher,
+        "CMAKE_ARGS": "-DSAMEBITS_CUDA=OFF",  # test_bundle.py covers carrying it
+    }
+
+
+def tracked_files():
+    done = attempt("git", "-C", SOURCE, "ls-files", "-z", "-co", "--exclude-standard")
+    if done.returncode != 0:
+        pytest.skip("this is not a git checkout")
+    return [name for name in done.stdout.split("\0") if (SOURCE / name).is_file()]
+
+
+def copy_checkout(folder):
+    for name in tracked_files():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(SOURCE / name, folder / name)
+    return folder
+
+
+def install(prefix, what, env=None):
+    """Into a new virtual environment that sees this Python's packages. Returns its bin/."""
+    venv.create(prefix, symlinks=True)
+    folders = [folder for folder in sys.path if folder.endswith("-packages")]
+    (site_packages(prefix) / "tested.pth").write_text("\n".join(folders))
+    options = "--no-index", "--no-build-isolation", "--no-cache-dir", "--ignore-installed"
+    run(prefix / "bin/python", "-m", "pip", "install", *options, what, env=env)
+    return prefix / "bin"
+
+
+@pytest.fixture(scope="module")
+def dist(tmp_path_factory, building):
+    """An sdist, and the wheel that was built from it."""
+    folder = tmp_path_factory.mktemp("wheel")
+    checkout = copy_checkout(folder / "checkout")
+    command = sys.executable, "-m", "build", "--no-isolation", "--skip-dependency-check"
+    run(*command, "--outdir", folder / "dist", checkout, env=building, cwd=folder)
+    shutil.rmtree(checkout)
+    return folder / "dist"
+
+
+@pytest.fixture(scope="module")
+def from_wheel(dist):
+    (wheel,) = dist.glob("samebits-*-py3-none-linux_*.whl")
+    return install(dist.parent / "my env", wheel)
+
+
+@pytest.fixture(scope="module")
+def from_git(tmp_path_factory, building):
+    folder = tmp_path_factory.mktemp("git")
+    checkout = copy_checkout(folder / "checkout")
+    git = "git", "-C", checkout, "-c", "user.name=test", "-c", "user.email=test@localhost"
+    for arguments in (
+        ["init"],
+        ["add", "."],
+        ["commit", "--no-gpg-sign", "--no-verify", "-m", "all"],
+    ):
+        run(*git, *arguments)
+    programs = install(folder / "env", f"git+{checkout.as_uri()}", building)
+    shutil.rmtree(checkout)
+    return programs
+
+
+@pytest.mark.parametrize("origin", ["from_wheel", "from_git"])
+def test_the_command_the_module_and_the_library_work(origin, request, tmp_path):
+    programs = request.getfixturevalue(origin)
+    packages = site_packages(programs.parent)
+    run(programs / "samebits", *SMALL_RUN, "-o", "report.json", cwd=tmp_path)
+    assert "torch-cpu/" in (tmp_path / "report.json").read_text()
+    check = "check", "report.json", "--allow-untested-gpu"
+    assert run(programs / "python", "-m", "samebits", *check, cwd=tmp_path).startswith("Passed")
+    assert run(programs / "python", "-c", JUDGE, cwd=tmp_path) == "exact bug\n"
+    where = run(programs / "python", "-c", "import samebits; print(samebits.__file__)")
+    assert where.startswith(str(packages))
+    assert_self_contained(packages / "samebits/_prefix")
+    assert_licensed(packages / f"samebits-{package.__version__}.dist-info/licenses")
+
+
+def test_the_sdist_lacks_no_file(dist):
+    (sdist,) = dist.glob("*.tar.gz")
+    with tarfile.open(sdist) as archive:
+        packed = {name.partition("/")[2] for name in archive.getnames()}
+    assert set(tracked_files()) - packed == set()
+
+
+def test_it_works_where_the_systems_libraries_are_gone(from_wheel, tmp_path):
+    start = bare_machine(from_wheel.parent)
+    own = *SMALL_RUN, "--backend", "samebits-cpu"
+    summary = json.loads(run(*start, from_wheel / "samebits", *own, cwd=tmp_path))
+    assert summary["verdict"] in ("exact", "rounding")
+    assert run(*start, from_wheel / "python", "-c", JUDGE) == "exact bug\n"
+
+
+@pytest.mark.parametrize("ours_first", [False, True])
+def test_another_packages_libraries_of_the_same_names_stay_apart(from_wheel, tmp_path, ours_first):
+    carried = site_packages(from_wheel.parent) / "samebits/_prefix/lib/samebits"
+    names = [file.name.replace("-samebits", "") for file in carried.iterdir()]
+    names = [name for name in names if not name.startswith(("libz.", "libzstd."))]  # Python's own
+    (tmp_path / "theirs.c").write_text("int theirs;")
+    for name in names:
+        run("cc", "-shared", f"-Wl,-soname,{name}", "theirs.c", "-o", name, cwd=tmp_path)
+    libraries = "-L.", "-Wl,--no-as-needed,-rpath,$ORIGIN", "-Wl,--disable-new-dtags"
+    (tmp_path / "module.c").write_text("extern int theirs; int *use = &theirs;")
+    link = *libraries, *(f"-l:{name}" for name in names)
+    run("cc", "-shared", "-fPIC", "module.c", *link, "-o", "module.so", cwd=tmp_path)
+    theirs = "import ctypes; ctypes.CDLL('./module.so')\n"
+    program = JUDGE + theirs if ours_first else theirs + JUDGE
+    assert run(from_wheel / "python", "-c", program, cwd=tmp_path) == "exact bug\n"
+
+
+def test_pytorch_still_loads_after_the_library(from_wheel):
+    program = "from samebits._library import library; library(); import torch; print(torch.ones(1))"
+    assert run(from_wheel / "python", "-c", program) == "tensor([1.])\n"
