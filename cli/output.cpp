@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "core/error.h"
+#include "core/files.h"
 
 namespace samebits {
 
@@ -18,6 +19,21 @@ void print(std::string_view text) {
 
 void announce(const std::filesystem::path& file) {
   fmt::print(stderr, "Wrote {}\n", file.string());
+}
+
+void require_own_file(std::string_view flag, const std::filesystem::path& file,
+                      const std::vector<std::filesystem::path>& others) {
+  require_writable(file);
+  std::error_code ignored;
+  if (is_other(status(file, ignored))) return;  // a device or pipe is not replaced
+  const auto place_of = [&](const std::filesystem::path& path) {
+    return weakly_canonical(absolute(path, ignored), ignored);
+  };
+  for (const std::filesystem::path& other : others) {
+    if (place_of(file) != place_of(other) && !equivalent(file, other, ignored)) continue;
+    throw Error(fmt::format("{} would overwrite {}, which this command uses too; name another file",
+                            flag, other.string()));
+  }
 }
 
 ViewOptions view_options(const OutputFlags& flags) {

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <string_view>
+#include <vector>
 
 #include "cli/flags.h"
 #include "reports/views/views.h"
@@ -13,6 +14,10 @@ namespace samebits {
 void print(std::string_view text);
 // Says on standard error that the file was written.
 void announce(const std::filesystem::path& file);
+
+// Throws unless `file`, given with `flag`, can be written without replacing one of `others`.
+void require_own_file(std::string_view flag, const std::filesystem::path& file,
+                      const std::vector<std::filesystem::path>& others);
 
 ViewOptions view_options(const OutputFlags& flags);
 

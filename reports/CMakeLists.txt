@@ -16,13 +16,21 @@ samebits_unit(samebits_reports compare
   compare/findings.cpp compare/members.cpp compare/parting.cpp compare/remedies.cpp)
 
 samebits_unit(samebits_reports gate
-  gate/baseline.cpp gate/gate.cpp gate/matching.cpp)
+  gate/baseline.cpp gate/changes.cpp gate/coverage.cpp gate/demands.cpp gate/excuses.cpp
+  gate/gate.cpp gate/ledger.cpp gate/lookup.cpp gate/matching.cpp gate/selector.cpp gate/twins.cpp)
+
+samebits_unit(samebits_reports policy
+  gate/policy.cpp gate/toml_reader.cpp)
+
+samebits_unit(samebits_reports gate_views
+  views/check_answer.cpp views/check_view.cpp views/gate_notes.cpp views/junit_view.cpp
+  views/markdown_view.cpp views/markup.cpp)
 
 samebits_unit(samebits_reports views
   views/absent_section.cpp
-  views/answers.cpp views/cause_section.cpp views/check_view.cpp views/details_view.cpp
+  views/answers.cpp views/cause_section.cpp views/details_view.cpp
   views/finding_sections.cpp views/merge_view.cpp views/run_view.cpp views/screen.cpp
   views/sections.cpp views/summary.cpp)
 
 samebits_unit(samebits_reports json_views
-  views/json_views.cpp)
+  views/gate_json.cpp views/json_views.cpp)

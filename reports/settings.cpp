@@ -4,11 +4,15 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "reports/machines.h"
+#include "reports/text.h"
 
 namespace samebits {
 namespace {
+
+constexpr std::string_view kGpuAddress = "pci";
 
 void add_changes(std::vector<SettingChange>& changes, SettingKind kind, const Facts& from,
                  const Facts& to) {
@@ -29,6 +33,25 @@ bool names_hardware(std::string_view machine_fact) {
   return std::ranges::find(kHardware, machine_fact) != kHardware.end();
 }
 
+Facts versions_of(const RunRecord& run) {
+  return {{"samebits", run.samebits_version}, {"suite_version", std::to_string(run.suite_version)}};
+}
+
+std::string key_of(const Facts& facts, std::string_view left_out = "") {
+  std::string key;
+  for (const auto& [name, value] : facts) {
+    if (name == left_out || value.empty()) continue;
+    key += fmt::format("{}:{}{}:{}", name.size(), name, value.size(), value);
+  }
+  return key + ";";
+}
+
+int rank_of(const SettingChange& change) {
+  if (change.kind == SettingKind::library) return change.name == "torch" ? 0 : 1;
+  if (change.kind == SettingKind::setting || change.kind == SettingKind::environment) return 2;
+  return change.kind == SettingKind::hardware ? 3 : 4;
+}
+
 }  // namespace
 
 std::string_view name_of(SettingKind kind) {
@@ -43,8 +66,7 @@ std::vector<SettingChange> settings_between(const RunRecord& from, const RunReco
   for (SettingChange& change : changes) {
     if (names_hardware(change.name)) change.kind = SettingKind::hardware;
   }
-  add_changes(changes, SettingKind::library, {{"samebits", from.samebits_version}},
-              {{"samebits", to.samebits_version}});
+  add_changes(changes, SettingKind::library, versions_of(from), versions_of(to));
   add_changes(changes, SettingKind::environment, from.environment, to.environment);
   std::ranges::sort(changes);
   return changes;
@@ -57,6 +79,7 @@ std::vector<SettingChange> settings_between(const RunRecord& from,
   const Description& before = from_backend.description;
   const Description& now = to_backend.description;
   add_changes(changes, SettingKind::hardware, before.hardware, now.hardware);
+  std::erase_if(changes, [](const SettingChange& change) { return change.name == kGpuAddress; });
   add_changes(changes, SettingKind::library, before.libraries, now.libraries);
   add_changes(changes, SettingKind::setting, before.switches, now.switches);
   std::ranges::sort(changes);
@@ -66,6 +89,29 @@ std::vector<SettingChange> settings_between(const RunRecord& from,
 std::string change_text(const SettingChange& change) {
   const auto shown = [](const std::string& value) { return value.empty() ? "(none)" : value; };
   return fmt::format("{} {} -> {}", change.name, shown(change.from), shown(change.to));
+}
+
+std::string changes_text(std::vector<SettingChange> changes, std::size_t most) {
+  std::ranges::stable_sort(changes, {}, rank_of);
+  std::vector<std::string> texts;
+  std::set<std::string> seen;  // a variable can be recorded as a switch too
+  for (const SettingChange& change : changes) {
+    if (seen.insert(change_text(change)).second) texts.push_back(change_text(change));
+  }
+  return listed(texts, most);
+}
+
+std::string environment_of(const RunRecord& run) {
+  return key_of(run.environment, "CUDA_VISIBLE_DEVICES");
+}
+
+std::string setup_of(const RunRecord& run) {
+  return key_of(run.machine) + key_of(versions_of(run)) + environment_of(run);
+}
+
+std::string setup_of(const BackendRecord& backend) {
+  const auto& [hardware, libraries, switches] = backend.description;
+  return key_of(hardware, kGpuAddress) + key_of(libraries) + key_of(switches) + backend.name;
 }
 
 }  // namespace samebits

@@ -23,7 +23,7 @@ struct SettingChange {
   auto operator<=>(const SettingChange&) const = default;
 };
 
-// Each list is sorted. The run's name and start are no settings.
+// Each list is sorted. A run's name, label and start and a GPU's address are no settings.
 std::vector<SettingChange> settings_between(const RunRecord& from, const RunRecord& to);
 // Those of the runs, and those of the backends.
 std::vector<SettingChange> settings_between(const RunRecord& from,
@@ -32,5 +32,12 @@ std::vector<SettingChange> settings_between(const RunRecord& from,
 
 // "torch 2.10.0 -> 2.14.1", "MKL_CBWR (none) -> AVX2"
 std::string change_text(const SettingChange& change);
+// Those likeliest to change bits first: "torch 2.10.0 -> 2.14.1, threads 2 -> 4 and 3 more".
+std::string changes_text(std::vector<SettingChange> changes, std::size_t most);
+
+// Keys that are equal where the settings are. Which of its GPUs a job was given is left out.
+std::string environment_of(const RunRecord& run);
+std::string setup_of(const RunRecord& run);
+std::string setup_of(const BackendRecord& backend);
 
 }  // namespace samebits

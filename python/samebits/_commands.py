@@ -149,6 +149,10 @@ def merge(
 def check(
     *reports: File,
     baseline: File | None = None,
+    accept: bool = False,
+    policy: File | None = None,
+    junit: File | None = None,
+    markdown: File | None = None,
     strict: bool = False,
     allow_untested_gpu: bool = False,
     verbose: bool = False,
@@ -157,6 +161,10 @@ def check(
     given = options(
         {
             "--baseline": baseline,
+            "--accept": accept,
+            "--policy": policy,
+            "--junit": junit,
+            "--markdown": markdown,
             "--strict": strict,
             "--allow-untested-gpu": allow_untested_gpu,
             "--verbose": verbose,

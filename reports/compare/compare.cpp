@@ -17,19 +17,6 @@ namespace {
 // One call of these has no order of operations to differ in.
 constexpr std::array<std::string_view, 5> kMathLibrary{"sqrt", "exp", "log", "tanh", "erf"};
 
-std::string cause_of_rounding(const std::vector<Member>& members) {
-  std::set<std::string> causes;
-  for (const Member& member : members) {
-    const Judgement& own = member.outcome->judgement;
-    // Why one kernel rounds is not why two differ. Where that can be measured, it must be.
-    if (has_fingerprint(own.measured)) continue;
-    if (own.verdict == Verdict::rounding && !own.cause.empty()) causes.insert(own.cause);
-  }
-  if (causes.size() == 1) return *causes.begin();
-  const std::string& operation = members.front().record->operation;
-  return std::ranges::find(kMathLibrary, operation) != kMathLibrary.end() ? "math-library" : "";
-}
-
 // What the hashes alone say.
 void rule_on_bits(const std::vector<Member>& members, Split& split) {
   std::map<std::pair<std::string_view, std::string_view>, std::string_view> output_of_problem;
@@ -120,6 +107,19 @@ std::size_t runs_among(const std::vector<Member>& members) {
 }
 
 }  // namespace
+
+std::string cause_of_rounding(const std::vector<Member>& members) {
+  std::set<std::string> causes;
+  for (const Member& member : members) {
+    const Judgement& own = member.outcome->judgement;
+    // Why one kernel rounds is not why two differ. Where that can be measured, it must be.
+    if (has_fingerprint(own.measured)) continue;
+    if (own.verdict == Verdict::rounding && !own.cause.empty()) causes.insert(own.cause);
+  }
+  if (causes.size() == 1) return *causes.begin();
+  const std::string& operation = members.front().record->operation;
+  return std::ranges::find(kMathLibrary, operation) != kMathLibrary.end() ? "math-library" : "";
+}
 
 Comparison compare(const Report& report, const CompareOptions& options) {
   const KnownFindings none;

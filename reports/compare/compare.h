@@ -43,6 +43,9 @@ struct CompareOptions {
   std::string library;  // if given, only the backends with this library_of()
 };
 
+// For valid results whose fingerprints give no contrast. Empty unless it is certain.
+std::string cause_of_rounding(const std::vector<Member>& members);
+
 // The result points into the report.
 Comparison compare(const Report& report, const CompareOptions& options);
 

@@ -15,9 +15,21 @@
 namespace samebits {
 namespace {
 
-constexpr std::array<std::string_view, 10> kKinds{
-    "judgement",        "crash",          "hang",           "error",        "broken-promise",
-    "different-inputs", "broken-backend", "nothing-judged", "untested-gpu", "missing"};
+constexpr std::array<std::string_view, 15> kKinds{"judgement",
+                                                  "crash",
+                                                  "hang",
+                                                  "error",
+                                                  "broken-promise",
+                                                  "different-inputs",
+                                                  "broken-backend",
+                                                  "nothing-judged",
+                                                  "untested-gpu",
+                                                  "missing",
+                                                  "absent",
+                                                  "odd-twin",
+                                                  "required-backend",
+                                                  "unequal-bits",
+                                                  "unmatched-demand"};
 
 bool any_glob(const std::vector<std::string>& globs, std::string_view text) {
   return std::ranges::any_of(globs, [&](const auto& glob) { return matches_glob(glob, text); });

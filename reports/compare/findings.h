@@ -24,13 +24,22 @@ enum class FindingKind : std::uint8_t {
   nothing_judged,
   untested_gpu,
   missing,  // the baseline had it
+  // Only the gate raises those from here on.
+  absent,
+  odd_twin,
+  required_backend,
+  unequal_bits,
+  unmatched_demand,
 };
 
 std::string_view name_of(FindingKind kind);
 
+// For a finding of the gate about a machine that is gone, or about none.
+inline constexpr std::size_t kNoRun = SIZE_MAX;
+
 struct Finding {
   FindingKind kind = FindingKind::judgement;
-  std::size_t run = 0;  // in Report::runs; meaningless for a missing machine
+  std::size_t run = 0;  // in Report::runs, or kNoRun
   std::string machine;  // that run's shown name
   std::string case_id;  // empty if it concerns no one case
   std::string backend;  // likewise
@@ -41,6 +50,8 @@ struct Finding {
   // These point into the list that was searched.
   const KnownFinding* known = nullptr;
   const KnownFinding* known_in_other_versions = nullptr;
+  // Further runs with the very same finding, where the gate has too many to list apart.
+  std::vector<std::size_t> also_on;
 
   [[nodiscard]] bool requested() const;
   // Whether it fails the gate without --strict.

@@ -3,27 +3,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
-#include <utility>
 
 #include "reports/machines.h"
 
 namespace samebits {
 namespace {
 
-const Outcome* outcome_of(const CaseRecord& record, const std::string& backend) {
-  for (const Result& result : record.results) {
-    if (std::ranges::find(result.backends, backend) != result.backends.end())
-      return &result.outcome;
-  }
-  return nullptr;
-}
+// Twins share their outcomes, so this many reasons serve any fleet that is not all unlike.
+constexpr std::size_t kMostKeptReasons = 100'000;
 
-bool attempted(const CaseRecord& record) {
-  return std::ranges::any_of(record.results, [](const Result& result) {
-    return result.outcome.status != Status::unsupported;
-  });
-}
+bool shown_by_one_result(FindingKind kind) { return kind <= FindingKind::error; }
 
 // Errors differ only in their messages, so a known one stands for no other.
 bool same_finding(const Finding& now, const Finding& old) {
@@ -43,156 +32,246 @@ bool milder(const Finding& now, const Finding& old) {
          same_operation && now.judgement.gravity() < old.judgement.gravity();
 }
 
-std::string scope_of(const RunRecord& run) {
-  std::string scope =
-      fmt::format("{} selection of suite version {}", run.selection, run.suite_version);
-  for (const std::string& filter : run.filters) scope += " " + filter;
-  return scope;
+std::vector<Finding> own_findings(const Member& member, const KnownFindings& known) {
+  return findings_of(*member.record, *member.backend, *member.outcome, known);
 }
 
-Finding missing(const std::string& what, const std::string& detail) {
-  return finding_of(FindingKind::missing, what, detail);
+std::vector<std::string> names_only_in(const Roster& one, const Roster& other) {
+  const std::vector<std::string> shown = shown_names_of(one.report());
+  std::vector<std::string> names;
+  for (const auto& [label, hosts] : one.labels()) {
+    for (const auto& [name, runs] : hosts) {
+      if (!other.has(label, name)) names.push_back(shown[runs.front()]);
+    }
+  }
+  return names;
+}
+
+Finding lost_result(const Member& member) {
+  const std::string fate =
+      member.outcome == nullptr ? "not run now" : "unsupported now: " + member.outcome->message;
+  return placed(missing("result", "judged in the baseline, " + fate), *member.record,
+                *member.backend);
+}
+
+SettingChange backend_change(const std::string& from, const std::string& to) {
+  return {.kind = SettingKind::setting, .name = "backend", .from = from, .to = to};
 }
 
 }  // namespace
 
-Baseline::Baseline(const Report& now, const std::vector<Finding>& findings, const Report& before,
-                   const KnownFindings& known)
-    : now_(&now), names_(shown_names_of(now)) {
-  for (const Finding& finding : findings) {
-    current_[{finding.run, finding.case_id, finding.backend}].push_back(&finding);
-  }
-  std::map<std::size_t, std::pair<std::size_t, Successors>> heirs;  // by earlier run
-  const auto matches = match_runs(now, before);
-  for (std::size_t run = 0; run < matches.size(); ++run) {
-    if (!matches[run]) continue;
-    heirs[*matches[run]] = {run, match_backends(now.runs[run], before.runs[*matches[run]])};
-  }
-  for (Finding& old : findings_of(before, known)) {
-    if (!heirs.contains(old.run)) continue;
-    const auto& [run, successors] = heirs.at(old.run);
-    if (!old.backend.empty() && !successors.contains(old.backend)) continue;
-    const Place place{run, old.case_id,
-                      old.backend.empty() ? "" : successors.at(old.backend)->name};
-    earlier_[place].push_back(std::move(old));
-  }
-  const std::vector<std::string> old_names = shown_names_of(before);
-  for (std::size_t old = 0; old < before.runs.size(); ++old) {
-    if (heirs.contains(old)) {
-      compare_run(heirs.at(old).first, before.runs[old], heirs.at(old).second);
-      continue;
+Baseline::Baseline(const Report& now, const Report& before, const KnownFindings& known)
+    : now_(now), before_(before), known_(&known), matches_(match_runs(now, before)) {
+  for (std::size_t run = 0; run < matches_.size(); ++run) {
+    if (!matches_[run]) continue;
+    const RunRecord& old = before.runs[*matches_[run]];
+    for (const auto& [name, successor] : match_backends(now.runs[run], old)) {
+      predecessors_[successor] = backend_named(old, name);
     }
-    regressions_.push_back(missing("machine", "no run has its name or its hardware"));
-    regressions_.back().machine = old_names[old];
   }
 }
 
-bool Baseline::had(const Finding& finding) const {
-  const Place place{finding.run, finding.case_id, finding.backend};
-  const auto earlier = earlier_.find(place);
-  if (earlier == earlier_.end() || finding.kind == FindingKind::nothing_judged) return false;
-  return std::ranges::any_of(earlier->second, [&](const Finding& old) {
-    const auto remains = [&](const Finding* other) { return same_finding(*other, old); };
+BaselineChanges Baseline::compare(const std::vector<Finding>& findings, Ledger& ledger) {
+  for (const Finding& finding : findings) {
+    if (finding.kind != FindingKind::broken_promise) continue;
+    broken_promises_.emplace(finding.run, finding.case_id, finding.backend);
+  }
+  add_fleet_losses(now_, before_, matches_, ledger);
+  BaselineChanges all{.joined = names_only_in(now_, before_), .left = names_only_in(before_, now_)};
+  all.group_of.resize(matches_.size());
+  std::map<std::pair<std::vector<SettingChange>, bool>, std::size_t> positions;
+  for (std::size_t run = 0; run < matches_.size(); ++run) {
+    if (!matches_[run]) continue;
+    MachineChanges own{.runs = {run}};
+    compare_cases(compare_backends(own, ledger), own, ledger);
+    const auto [position, is_new] =
+        positions.try_emplace({own.settings, own.bits.total() > 0}, all.groups.size());
+    if (is_new) all.groups.push_back({.settings = std::move(own.settings)});
+    all.group_of[run] = position->second;
+    all.groups[position->second].runs.push_back(run);
+    all.groups[position->second].bits.add(own.bits);
+  }
+  for (const MachineChanges& group : all.groups) all.bits.add(group.bits);
+  all.compared = compared_;
+  all.changed_bits = all.bits.total() - all.bits.faulty;
+  return all;
+}
+
+std::vector<Baseline::Succession> Baseline::compare_backends(MachineChanges& changes,
+                                                             Ledger& ledger) {
+  const std::size_t run = changes.runs.front();
+  const RunRecord& now = now_.report().runs[run];
+  const RunRecord& before = report().runs[*matches_[run]];
+  for (const std::string& gpu : lost_gpus(now, before)) {
+    ledger.add(missing("GPU", "the baseline tested " + gpu), run);
+  }
+  std::set<SettingChange> settings;
+  for (const SettingChange& change : settings_between(before, now)) settings.insert(change);
+  std::vector<Succession> successions;
+  for (const BackendRecord& backend : now.backends) {
+    const auto old = predecessors_.find(&backend);
+    if (old == predecessors_.end()) {
+      settings.insert(backend_change("", backend.name));
+      continue;
+    }
+    const std::vector<SettingChange> own = settings_between(before, *old->second, now, backend);
+    settings.insert(own.begin(), own.end());
+    successions.push_back({.before = old->second, .now = &backend, .same_settings = own.empty()});
+  }
+  const bool other_processor = fact(now.machine, "cpu") != fact(before.machine, "cpu");
+  for (const BackendRecord& old : before.backends) {
+    if (std::ranges::count(successions, &old, &Succession::before) > 0) continue;
+    settings.insert(backend_change(old.name, ""));
+    // A stand-in may lack an instruction set, as long as the label does not.
+    if (other_processor && !parts_of(old).instruction_set.empty() &&
+        std::ranges::count(now.backends, old.family, &BackendRecord::family) > 0 &&
+        now_.covers(label_of(now), old)) {
+      continue;
+    }
+    const auto skip = std::ranges::find(now.skips, old.family, &Skip::family);
+    Finding lost = missing(
+        "backend", "the baseline ran it" + (skip == now.skips.end() ? "" : ": " + skip->reason));
+    lost.backend = old.name;
+    ledger.add(std::move(lost), run);
+  }
+  changes.settings.assign(settings.begin(), settings.end());
+  return successions;
+}
+
+void Baseline::compare_cases(const std::vector<Succession>& backends, MachineChanges& changes,
+                             Ledger& ledger) {
+  const std::size_t run = changes.runs.front();
+  const RunRecord& now = now_.report().runs[run];
+  const RunRecord& before = report().runs[*matches_[run]];
+  const auto add = [&](Finding finding, const CaseRecord& record) {
+    finding.case_id = record.id;
+    ledger.add(std::move(finding), run);
+  };
+  const Finding lost_case =
+      missing("case", scope_of(now) == scope_of(before)
+                          ? "the baseline ran it"
+                          : fmt::format("the baseline ran the {}, and this is the {}",
+                                        scope_of(before), scope_of(now)));
+  for (const CaseRecord& old : before.cases) {
+    const CaseRecord* record = cases_now_.find(now, old.id);
+    if (record == nullptr) {
+      if (was_attempted(old)) add(lost_case, old);
+      continue;
+    }
+    const bool same_inputs = record->input_hash == old.input_hash;
+    if (!same_inputs && now.suite_version == before.suite_version) {
+      const std::string detail = fmt::format("the inputs hash to {}, but to {} in the baseline",
+                                             record->input_hash, old.input_hash);
+      add(finding_of(FindingKind::different_inputs, old.operation, detail), old);
+    }
+    for (const Succession& backend : backends) {
+      const Member then{*matches_[run], backend.before, &old,
+                        outcome_on(old, backend.before->name)};
+      if (then.outcome == nullptr || !then.judged()) continue;
+      const Member member{run, backend.now, record, outcome_on(*record, backend.now->name)};
+      if (member.outcome == nullptr || member.outcome->status == Status::unsupported) {
+        ledger.add(lost_result(member), run);
+      } else if (member.judged() && same_inputs) {
+        compare_bits(member, then, backend.same_settings, changes.bits, ledger);
+      }
+    }
+  }
+}
+
+void Baseline::compare_bits(const Member& now, const Member& before, bool same_settings,
+                            ChangedBits& bits, Ledger& ledger) {
+  ++compared_;
+  if (now.outcome->output_hash == before.outcome->output_hash) return;
+  if (same_settings && !may_vary(*now.record, *now.backend, *now.outcome) &&
+      before.outcome->repeatable) {
+    bits.add_unprompted(now);
+  }
+  const std::vector<Finding> findings = own_findings(now, *known_);
+  const std::string& promise = now.backend->promise;
+  const auto is_known = [](const Finding& finding) { return finding.known != nullptr; };
+  if (std::ranges::any_of(findings, &Finding::serious) ||
+      (!promise.empty() &&
+       broken_promises_.contains({now.run, now.record->id, now.backend->name}))) {
+    ++bits.faulty;
+  } else if (!promise.empty() && promise == before.backend->promise && !was_at_fault(before)) {
+    ++bits.faulty;
+    const Finding broken =
+        finding_of(FindingKind::broken_promise, now.record->operation,
+                   promise + " promises the same bits, but the baseline has others");
+    ledger.add(placed(broken, *now.record, *now.backend), now.run);
+  } else if (std::ranges::any_of(findings, is_known)) {
+    ++bits.known;
+  } else if (!std::ranges::all_of(findings, &Finding::requested)) {
+    ++bits.unproven;
+  } else {
+    if (reasons_.size() == kMostKeptReasons) reasons_.clear();
+    const auto [reason, is_new] = reasons_.try_emplace({now.outcome, before.outcome});
+    if (is_new) reason->second = reason_for(now, before);
+    bits.add_valid(now, reason->second);
+  }
+}
+
+// Promised bits that were at fault have to change to be mended.
+bool Baseline::was_at_fault(const Member& old) {
+  return std::ranges::any_of(own_findings(old, *known_), &Finding::serious) ||
+         had_beyond_results(FindingKind::broken_promise, old.record->operation,
+                            {old.run, old.record->id, old.backend->name});
+}
+
+bool Baseline::had(const Finding& finding) {
+  if (finding.run == kNoRun || !matches_[finding.run]) return false;
+  const std::string& subject = finding.judgement.operation;
+  const RunRecord& run = now_.report().runs[finding.run];
+  if (!shown_by_one_result(finding.kind) && finding.kind != FindingKind::broken_promise) {
+    return had_beyond_results(finding.kind, subject, {*matches_[finding.run], finding.case_id, ""});
+  }
+  const CaseRecord& record = *cases_now_.find(run, finding.case_id);
+  const Member member{finding.run, backend_named(run, finding.backend), &record,
+                      outcome_on(record, finding.backend)};
+  const std::optional<Member> old = counterpart(member);
+  if (!old) return false;
+  if (finding.kind == FindingKind::broken_promise) {
+    // One party's breach marks them all, so only the bits show that another has joined it.
+    return (!old->outcome->repeatable ||
+            (old->outcome->output_hash == member.outcome->output_hash &&
+             member.outcome->repeatable)) &&
+           had_beyond_results(finding.kind, subject, {old->run, record.id, old->backend->name});
+  }
+  return std::ranges::any_of(own_findings(*old, *known_), [&](const Finding& earlier) {
+    const auto remains = [&](const Finding& other) { return same_finding(other, earlier); };
     // A graver finding that is still there excuses nothing beside it.
-    return same_finding(finding, old) ||
-           (milder(finding, old) && std::ranges::none_of(current_.at(place), remains));
+    return same_finding(finding, earlier) ||
+           (milder(finding, earlier) &&
+            std::ranges::none_of(own_findings(member, *known_), remains));
   });
 }
 
-Finding& Baseline::add(Finding finding, std::size_t run) {
-  finding.run = run;
-  finding.machine = names_[run];
-  return regressions_.emplace_back(std::move(finding));
-}
-
-void Baseline::compare_run(std::size_t run, const RunRecord& before, const Successors& successors) {
-  const RunRecord& now = now_->runs[run];
-  compare_gpus(run, before);
-  for (const BackendRecord& old : before.backends) {
-    if (successors.contains(old.name)) continue;
-    const auto skip = std::ranges::find(now.skips, old.family, &Skip::family);
-    const std::string why = skip == now.skips.end() ? "" : ": " + skip->reason;
-    add(missing("backend", "the baseline ran it" + why), run).backend = old.name;
-  }
-  std::map<std::string_view, const CaseRecord*> cases;
-  for (const CaseRecord& record : now.cases) cases[record.id] = &record;
-  const std::string lost = scope_of(now) == scope_of(before)
-                               ? "the baseline ran it"
-                               : fmt::format("the baseline ran the {}, and this is the {}",
-                                             scope_of(before), scope_of(now));
-  for (const CaseRecord& old : before.cases) {
-    if (const auto found = cases.find(old.id); found != cases.end()) {
-      compare_case(run, *found->second, old, before, successors);
-    } else if (attempted(old)) {
-      add(missing("case", lost), run).case_id = old.id;
+bool Baseline::had_beyond_results(FindingKind kind, const std::string& subject,
+                                  const Place& place) {
+  if (!beyond_results_) {
+    beyond_results_.emplace();
+    for (const Finding& old : findings_of(report(), *known_)) {
+      if (shown_by_one_result(old.kind)) continue;
+      beyond_results_->emplace(old.kind, old.judgement.operation,
+                               Place(old.run, old.case_id, old.backend));
     }
   }
+  return beyond_results_->contains({kind, subject, place});
 }
 
-void Baseline::compare_gpus(std::size_t run, const RunRecord& before) {
-  std::multiset<std::string> tested;
-  for (const Gpu& gpu : now_->runs[run].gpus) {
-    if (gpu.tested) tested.insert(gpu.name);
-  }
-  std::vector<std::string> lost;
-  for (const Gpu& gpu : before.gpus) {
-    if (gpu.tested && tested.extract(gpu.name).empty()) lost.push_back(gpu.name);
-  }
-  // A tested GPU of another model replaces one.
-  for (std::size_t i = tested.size(); i < lost.size(); ++i) {
-    add(missing("GPU", "the baseline tested " + lost[i]), run);
-  }
+std::optional<Member> Baseline::counterpart(const Member& member) {
+  const auto backend = predecessors_.find(member.backend);
+  if (backend == predecessors_.end()) return {};
+  const std::size_t run = *matches_[member.run];
+  const CaseRecord* record = cases_before_.find(report().runs[run], member.record->id);
+  const Outcome* outcome = record == nullptr ? nullptr : outcome_on(*record, backend->second->name);
+  if (outcome == nullptr) return {};
+  return Member{.run = run, .backend = backend->second, .record = record, .outcome = outcome};
 }
 
-void Baseline::compare_case(std::size_t run, const CaseRecord& now, const CaseRecord& before,
-                            const RunRecord& old_run, const Successors& successors) {
-  const bool same_inputs = now.input_hash == before.input_hash;
-  if (!same_inputs && now_->runs[run].suite_version == old_run.suite_version) {
-    const std::string detail = fmt::format("the inputs hash to {}, but to {} in the baseline",
-                                           now.input_hash, before.input_hash);
-    add(finding_of(FindingKind::different_inputs, now.operation, detail), run).case_id = now.id;
-  }
-  for (const BackendRecord& old_backend : old_run.backends) {
-    const Outcome* old = outcome_of(before, old_backend.name);
-    if (old == nullptr || old->status != Status::judged) continue;
-    if (!successors.contains(old_backend.name)) continue;
-    const BackendRecord& backend = *successors.at(old_backend.name);
-    const Outcome* outcome = outcome_of(now, backend.name);
-    if (outcome == nullptr || outcome->status == Status::unsupported) {
-      const std::string fate =
-          outcome == nullptr ? "not run now" : "unsupported now: " + outcome->message;
-      Finding& lost = add(missing("result", "judged in the baseline, " + fate), run);
-      lost.case_id = now.id;
-      lost.backend = backend.name;
-      lost.rerun = rerun_arguments(now.id, backend);
-    } else if (outcome->status == Status::judged && same_inputs) {
-      const bool promised = !backend.promise.empty() && backend.promise == old_backend.promise;
-      compare_bits(run, now, backend, promised, outcome->output_hash == old->output_hash);
-    }
-  }
-}
-
-void Baseline::compare_bits(std::size_t run, const CaseRecord& record, const BackendRecord& backend,
-                            bool promised, bool same_bits) {
-  ++counts_.compared;
-  if (same_bits) return;
-  const Place place{run, record.id, backend.name};
-  const auto found = current_.find(place);
-  const auto serious = [](const Finding* finding) { return finding->serious(); };
-  if (found != current_.end() && std::ranges::any_of(found->second, serious)) return;
-  // Bits that were at fault have to change to be mended.
-  const bool was_sound =
-      !earlier_.contains(place) || std::ranges::none_of(earlier_.at(place), &Finding::serious);
-  if (!promised || !was_sound) {
-    ++counts_.changed_bits;
-    return;
-  }
-  const std::string detail =
-      backend.promise + " promises the same bits, but the baseline has others";
-  Finding& broken = add(finding_of(FindingKind::broken_promise, record.operation, detail), run);
-  broken.case_id = record.id;
-  broken.backend = backend.name;
-  broken.rerun = rerun_arguments(record.id, backend);
+std::optional<Member> Baseline::earlier(const Member& member) {
+  const std::optional<Member> old = counterpart(member);
+  return old && old->record->input_hash == member.record->input_hash ? old : std::nullopt;
 }
 
 }  // namespace samebits

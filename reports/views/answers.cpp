@@ -42,6 +42,16 @@ Trouble trouble_of(const Finding& finding) {
       return {.phrase = "{}", .noun = "untested GPU"};
     case FindingKind::missing:
       return {.phrase = "{}", .noun = "missing " + finding.judgement.operation};
+    case FindingKind::absent:
+      return {.phrase = "{}", .noun = "absent machine"};
+    case FindingKind::odd_twin:
+      return {.phrase = "{}", .noun = "odd twin"};
+    case FindingKind::required_backend:
+      return {.phrase = "{} missing", .noun = "required backend"};
+    case FindingKind::unequal_bits:
+      return {.phrase = "unequal bits in {}, against the policy"};
+    case FindingKind::unmatched_demand:
+      return {.phrase = "no match for {} of the policy", .noun = "demand"};
     case FindingKind::judgement:
       break;
   }
@@ -49,26 +59,6 @@ Trouble trouble_of(const Finding& finding) {
   if (verdict == Verdict::bug) return {.phrase = "a bug in {}"};
   if (verdict == Verdict::precision) return {.phrase = "unrequested precision in {}"};
   return {.phrase = verdict == Verdict::state ? "different state in {}" : "no proof in {}"};
-}
-
-// "a bug in 3 cases and 1 untested GPU"
-std::string troubles_in(const std::vector<Finding>& findings) {
-  std::vector<std::pair<Trouble, std::multiset<std::string>>> troubles;
-  for (const Finding& finding : findings) {
-    const Trouble trouble = trouble_of(finding);
-    auto found =
-        std::ranges::find(troubles, trouble, [](const auto& entry) { return entry.first; });
-    if (found == troubles.end()) found = troubles.insert(found, {trouble, {}});
-    const bool once = trouble.noun.ends_with("case");
-    if (!once || !found->second.contains(finding.case_id)) found->second.insert(finding.case_id);
-  }
-  std::vector<std::string> phrases;
-  phrases.reserve(troubles.size());
-  for (const auto& [trouble, cases] : troubles) {
-    phrases.push_back(
-        fmt::format(fmt::runtime(trouble.phrase), counted(cases.size(), trouble.noun)));
-  }
-  return listed(phrases, 4);
 }
 
 // An untested GPU has its own lines above the answer.
@@ -98,7 +88,39 @@ std::string extent_of(const Report& report, const Results& results) {
   return text;
 }
 
-// "1,000 of 1,012 results (...) are exact or only rounded; the rest are 12 known findings"
+std::string_view manner_of(std::string_view heading) {
+  if (heading == "rounding") return "by rounding";
+  if (heading == "requested") return "by requested precision";
+  if (heading == "known") return "with known findings";
+  if (heading == "state") return "by state (other random numbers or inputs)";
+  return "";
+}
+
+}  // namespace
+
+std::string troubles_in(const std::vector<Finding>& findings) {
+  struct Count {
+    Trouble trouble;
+    std::set<std::string_view> cases;
+    std::size_t findings = 0;
+  };
+  std::vector<Count> counts;
+  for (const Finding& finding : findings) {
+    const Trouble trouble = trouble_of(finding);
+    auto found = std::ranges::find(counts, trouble, &Count::trouble);
+    if (found == counts.end()) found = counts.insert(found, {.trouble = trouble});
+    found->cases.insert(finding.case_id);
+    found->findings += 1 + finding.also_on.size();
+  }
+  std::vector<std::string> phrases;
+  phrases.reserve(counts.size());
+  for (const auto& [trouble, cases, all] : counts) {
+    const std::size_t count = trouble.noun.ends_with("case") ? cases.size() : all;
+    phrases.push_back(fmt::format(fmt::runtime(trouble.phrase), counted(count, trouble.noun)));
+  }
+  return listed(phrases, 4);
+}
+
 std::string soundness_of(const Report& report, const Results& results) {
   const Tally& tally = results.tally;
   const std::size_t sound = tally.of("identical") + tally.of("exact") + tally.of("rounding");
@@ -111,22 +133,11 @@ std::string soundness_of(const Report& report, const Results& results) {
       rest.push_back(fmt::format("{} ({})", words, with_commas(tally.of(heading))));
     others -= tally.of(heading);
   }
-  if (others > 0)
-    rest.push_back(fmt::format("faults that the baseline has too ({})", with_commas(others)));
+  if (others > 0) rest.push_back(fmt::format("excused faults ({})", with_commas(others)));
   return fmt::format("{} of {} ({}) are exact or only rounded{}.", with_commas(sound),
                      counted(attempted(results), "result"), extent_of(report, results),
                      rest.empty() ? "" : "; the rest are " + listed(rest));
 }
-
-std::string_view manner_of(std::string_view heading) {
-  if (heading == "rounding") return "by rounding";
-  if (heading == "requested") return "by requested precision";
-  if (heading == "known") return "with known findings";
-  if (heading == "state") return "by state (other random numbers or inputs)";
-  return "";
-}
-
-}  // namespace
 
 std::string agreement_text(const Agreement& agreement) {
   std::string who = agreement.library.empty() ? "The backends" : agreement.library;
@@ -198,18 +209,6 @@ Line merge_answer(const Report& report, const Merged& merged,
       first.differing.of("rounding") == differing ? "Only rounding" : "No new fault";
   return {.text = fmt::format("{} across {}. {}.", differing == 0 ? "Same bits" : opening, machines,
                               agreement),
-          .tone = Tone::good};
-}
-
-Line check_answer(const Report& report, const Results& results, const Gate& gate) {
-  if (!gate.passed()) {
-    return {.text = fmt::format("Failed{}: {}.", gate.baseline ? " against the baseline" : "",
-                                troubles_in(gate.failures)),
-            .tone = Tone::bad};
-  }
-  return {.text = fmt::format("Passed: {}{}",
-                              gate.baseline ? "nothing got worse or went missing. " : "",
-                              soundness_of(report, results)),
           .tone = Tone::good};
 }
 

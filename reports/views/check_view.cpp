@@ -4,30 +4,36 @@
 
 #include "reports/text.h"
 #include "reports/views/answers.h"
+#include "reports/views/gate_notes.h"
 #include "reports/views/sections.h"
 
 namespace samebits {
 namespace {
 
-bool has_gpu(const std::vector<Finding>& findings) {
-  return std::ranges::any_of(
-      findings, [](const Finding& finding) { return finding.kind == FindingKind::untested_gpu; });
+bool has_kind(const std::vector<Finding>& findings, FindingKind kind) {
+  return std::ranges::count(findings, kind, &Finding::kind) > 0;
 }
 
-Section notes_section(const Gate& gate, const ViewOptions& options) {
+Section hints_section(const Gate& gate, const ViewOptions& options) {
   Lines lines;
-  if (has_gpu(gate.failures)) {
+  if (has_kind(gate.failures, FindingKind::untested_gpu)) {
     lines.push_back({"To pass without testing the GPU, add --allow-untested-gpu."});
-  } else if (has_gpu(gate.tolerated)) {
+  } else if (has_kind(gate.tolerated, FindingKind::untested_gpu)) {
     lines.push_back({"The untested GPU is waived by --allow-untested-gpu."});
-  } else if (has_gpu(gate.in_baseline)) {
+  } else if (has_kind(gate.in_baseline, FindingKind::untested_gpu)) {
     lines.push_back({"The GPU went untested in the baseline too."});
   }
+  if (gate.inexcusable == 0 && (has_kind(gate.failures, FindingKind::missing) ||
+                                has_kind(gate.failures, FindingKind::absent))) {
+    lines.push_back({gate.baseline
+                         ? "If all this is intended, add --accept to write a new baseline."
+                         : "If all this is intended, add --baseline FILE --accept."});
+  }
   if (gate.baseline) {
-    const std::string text = fmt::format(
-        "Of {} judged in the baseline too, {} changed bits and {} still valid.",
-        counted(gate.baseline->compared, "result"), with_commas(gate.baseline->changed_bits),
-        gate.baseline->changed_bits == 1 ? "is" : "are");
+    const std::size_t changed = gate.baseline->bits.total();
+    const std::string text = fmt::format("Of {} judged in the baseline too, {} changed bits.",
+                                         counted(gate.baseline->compared, "result"),
+                                         changed == 0 ? "none" : with_commas(changed));
     append(lines, wrapped(text, {}, options));
   }
   return fixed(lines);
@@ -36,14 +42,19 @@ Section notes_section(const Gate& gate, const ViewOptions& options) {
 }  // namespace
 
 std::string check_text(const Report& report, const Gate& gate, const ViewOptions& options) {
-  const Line answer = check_answer(report, results_of(report, all_findings(gate)), gate);
-  std::vector<Finding> passing = gate.in_baseline;
-  passing.insert(passing.end(), gate.tolerated.begin(), gate.tolerated.end());
-  return screen_of({gpu_section(report, options), answer_section(answer, options),
-                    machines_section(report, options), notes_section(gate, options),
-                    findings_section(gate.failures, report, options),
-                    tolerated_section(passing, report, options), skips_section(report, options)},
-                   options);
+  const std::size_t most = most_names(options);
+  const auto context = [&](const Finding& finding) { return changes_behind(finding, gate, most); };
+  return screen_of(
+      {gpu_section(report, options), answer_section(check_answer(report, gate), options),
+       absent_section(report, options), machines_section(report, options),
+       hints_section(gate, options),
+       findings_section(gate.passed() ? gate.accepted : gate.failures, report, options, context),
+       twins_section(report, gate.twins, options),
+       notes_section("", policy_notes(gate), 12, options),
+       notes_section("", change_notes(report, gate, most), 12, options),
+       notes_section("Why valid bits changed:", cause_notes(gate, most), 18, options),
+       tolerated_section(gate, report, options), skips_section(report, options)},
+      options);
 }
 
 }  // namespace samebits

@@ -7,13 +7,12 @@
 #include <tuple>
 #include <utility>
 
+#include "reports/machines.h"
 #include "reports/text.h"
 #include "reports/views/sections.h"
 
 namespace samebits {
 namespace {
-
-using Fold = std::vector<const Finding*>;  // never empty
 
 // Keeps the order in which each key first appears.
 template <class Key>
@@ -28,20 +27,26 @@ std::vector<Fold> folded(const Fold& findings, Key key) {
   return folds;
 }
 
-Fold without_gpus(const std::vector<Finding>& findings) {
-  Fold rest;
-  for (const Finding& finding : findings) {
-    if (finding.kind != FindingKind::untested_gpu) rest.push_back(&finding);
-  }
-  return rest;
+Fold pointers_to(const std::vector<Finding>& findings) {
+  Fold all(findings.size());
+  std::ranges::transform(findings, all.begin(), [](const Finding& finding) { return &finding; });
+  return all;
 }
 
-std::string subject_of(const Finding& finding) {
-  const std::string& subject = finding.judgement.operation;
-  if (finding.kind == FindingKind::missing) return "missing " + subject;
-  if (finding.kind == FindingKind::broken_backend) return "broken backend " + subject;
-  if (finding.kind == FindingKind::nothing_judged) return "nothing judged";
-  return title_of(ruling_of(finding.judgement)) + " in " + subject;
+bool has_own_section(const Finding* finding) {
+  return finding->kind == FindingKind::untested_gpu || finding->kind == FindingKind::absent;
+}
+
+// One result can have several findings.
+std::size_t results_in(const Fold& fold) {
+  std::set<std::tuple<std::string_view, std::string_view, std::string_view>> results;
+  std::size_t folded_in = 0;
+  for (const Finding* finding : fold) {
+    if (results.emplace(finding->machine, finding->case_id, finding->backend).second) {
+      folded_in += finding->also_on.size();
+    }
+  }
+  return results.size() + folded_in;
 }
 
 std::string kind_key(const Finding& finding) {
@@ -55,23 +60,6 @@ std::string instance_key(const Finding& finding) {
                      judgement.worst ? element_text(*judgement.worst) : "");
 }
 
-// "12 results in 3 cases on 2 machines"
-std::string extent_of(const Fold& fold) {
-  std::set<std::string_view> cases;
-  std::set<std::string_view> machines;
-  std::set<std::string> results;
-  for (const Finding* finding : fold) {
-    if (!finding->case_id.empty()) cases.insert(finding->case_id);
-    machines.insert(finding->machine);
-    results.insert(finding->machine + "\n" + finding->case_id + "\n" + finding->backend);
-  }
-  std::string text = cases.empty() ? with_commas(fold.size()) : counted(cases.size(), "case");
-  if (!cases.empty() && !fold.front()->backend.empty()) {
-    text = counted(results.size(), "result") + " in " + text;
-  }
-  return machines.size() > 1 ? text + " on " + counted(machines.size(), "machine") : text;
-}
-
 std::string place_of(const Fold& instance, const Report& report, const ViewOptions& options) {
   const Finding& first = *instance.front();
   std::vector<std::string> backends;
@@ -81,8 +69,15 @@ std::string place_of(const Fold& instance, const Report& report, const ViewOptio
   std::string text = first.case_id;
   if (!text.empty() && !backends.empty()) text += " on ";
   text += listed(backends, options.verbose ? backends.size() : 2);
-  if (text.empty()) return "machine " + first.machine;
-  return report.runs.size() > 1 ? text + ", machine " + first.machine : text;
+  if (first.machine.empty()) return text;
+  std::vector<std::string> machines{first.machine};
+  if (!first.also_on.empty()) {
+    const std::vector<std::string> names = shown_names_of(report);
+    for (const std::size_t run : first.also_on) machines.push_back(names[run]);
+  }
+  const std::string machine = "machine " + listed(machines, options.verbose ? machines.size() : 1);
+  if (text.empty()) return machine;
+  return report.runs.size() > 1 || first.run == kNoRun ? text + ", " + machine : text;
 }
 
 Lines instance_lines(const Fold& instance, const Report& report, const ViewOptions& options,
@@ -100,7 +95,8 @@ Lines instance_lines(const Fold& instance, const Report& report, const ViewOptio
   return lines;
 }
 
-Lines fold_lines(const Fold& fold, const Report& report, const ViewOptions& options) {
+Lines fold_lines(const Fold& fold, const Report& report, const ViewOptions& options,
+                 const Context& context) {
   const Finding& first = *fold.front();
   const std::string note = known_note(first);
   const std::string title =
@@ -109,15 +105,17 @@ Lines fold_lines(const Fold& fold, const Report& report, const ViewOptions& opti
   Lines lines = wrapped(title, {.hanging = 2, .tone = tone}, options);
   for (const Fold& instance : folded(fold, instance_key)) {
     append(lines, instance_lines(instance, report, options, 2));
+    if (context) {
+      append(lines, wrapped(context(*instance.front()), {.indent = 2, .hanging = 2}, options));
+    }
     if (!options.verbose) break;
   }
   return lines;
 }
 
-std::string_view group_of(const Finding& finding) {
+std::string_view why_tolerated(const Finding& finding) {
   if (finding.known != nullptr) return "known";
-  if (finding.requested()) return "requested precision";
-  return finding.serious() ? "also in the baseline" : "unproven";
+  return finding.requested() ? "requested precision" : "unproven";
 }
 
 Lines tolerated_lines(const Fold& fold, const Report& report, const ViewOptions& options) {
@@ -126,6 +124,7 @@ Lines tolerated_lines(const Fold& fold, const Report& report, const ViewOptions&
   std::string text = fmt::format("{}: {}", subject_of(first), extent_of(fold));
   if (known != nullptr)
     text = fmt::format("{}: {}, {}", known->name, subject_of(first), extent_of(fold));
+  if (first.case_id.empty()) text += ", such as on " + first.machine;
   if (first.requested()) text += ", permitted by " + first.judgement.requested_by;
   if (first.known_in_other_versions != nullptr) text += "; " + known_note(first);
   Lines lines = wrapped(text, {.indent = 2, .hanging = 2, .most_lines = 1}, options);
@@ -146,6 +145,40 @@ Lines tolerated_lines(const Fold& fold, const Report& report, const ViewOptions&
   return lines;
 }
 
+// Each with why it passes.
+using Groups = std::vector<std::pair<std::string_view, Fold>>;
+
+Groups tolerated_groups(const std::vector<Finding>& findings) {
+  Groups groups;
+  for (const Fold& group : folded(pointers_to(findings), why_tolerated)) {
+    groups.emplace_back(why_tolerated(*group.front()), group);
+  }
+  return groups;
+}
+
+Section passing_section(Groups groups, const Report& report, const ViewOptions& options) {
+  std::vector<std::string> counts;
+  std::vector<Lines> blocks;
+  for (auto& [why, group] : groups) {
+    std::erase_if(group, has_own_section);
+    if (group.empty()) continue;
+    counts.push_back(fmt::format("{} {}", with_commas(results_in(group)), why));
+    for (const Fold& fold : folded(group, kind_key)) {
+      blocks.push_back(tolerated_lines(fold, report, options));
+    }
+  }
+  const auto render = [blocks, counts, &options](std::size_t shown) {
+    if (blocks.empty()) return Lines();
+    const char* hint = shown < blocks.size() ? "; --verbose shows all." : ":";
+    Lines lines =
+        wrapped(fmt::format("Findings that do not fail check ({}){}", listed(counts), hint),
+                {.hanging = 2, .tone = Tone::heading}, options);
+    for (std::size_t i = 0; i < shown; ++i) append(lines, blocks[i]);
+    return lines;
+  };
+  return {.render = render, .items = blocks.size(), .weight = 7};
+}
+
 }  // namespace
 
 std::string title_of(const Ruling& ruling) {
@@ -153,6 +186,74 @@ std::string title_of(const Ruling& ruling) {
   const std::string title = ruling.requested ? "requested precision" : std::string(heading);
   return ruling.cause.empty() || ruling.cause == heading ? title
                                                          : title + " (" + ruling.cause + ")";
+}
+
+std::string subject_of(const Finding& finding) {
+  const std::string& subject = finding.judgement.operation;
+  switch (finding.kind) {
+    case FindingKind::missing:
+      return "missing " + subject;
+    case FindingKind::broken_backend:
+      return "broken backend " + subject;
+    case FindingKind::nothing_judged:
+      return "nothing judged";
+    case FindingKind::untested_gpu:
+      return "untested GPU " + subject;
+    case FindingKind::absent:
+      return "absent machine (" + subject + ")";
+    case FindingKind::odd_twin:
+      return "odd twin";
+    case FindingKind::required_backend:
+      return "missing required backend";
+    case FindingKind::unequal_bits:
+      return "unequal bits in " + subject;
+    case FindingKind::unmatched_demand:
+      return "demand that matches nothing";
+    default:
+      return title_of(ruling_of(finding.judgement)) + " in " + subject;
+  }
+}
+
+std::string where_text(const Finding& finding) {
+  const bool both = !finding.case_id.empty() && !finding.backend.empty();
+  return finding.case_id + (both ? " on " : "") + finding.backend;
+}
+
+std::string evidence_of(const Finding& finding) {
+  const Judgement& judgement = finding.judgement;
+  if (!judgement.worst) return judgement.detail;
+  return judgement.detail + (judgement.detail.empty() ? "" : "; ") + element_text(*judgement.worst);
+}
+
+std::vector<Fold> folds_of(const std::vector<Finding>& findings) {
+  std::vector<Fold> folds = folded(pointers_to(findings), kind_key);
+  std::ranges::stable_sort(folds, std::greater(), [](const Fold& fold) {
+    return std::tuple(fold.front()->serious(), fold.front()->judgement.gravity(), fold.size());
+  });
+  return folds;
+}
+
+std::string extent_of(const Fold& fold) {
+  std::set<std::string_view> cases;
+  std::set<std::size_t> runs;
+  std::set<std::string_view> others;  // machines without a run
+  std::size_t findings = 0;
+  for (const Finding* finding : fold) {
+    if (!finding->case_id.empty()) cases.insert(finding->case_id);
+    if (finding->run == kNoRun) {
+      others.insert(finding->machine);
+    } else {
+      runs.insert(finding->run);
+    }
+    runs.insert(finding->also_on.begin(), finding->also_on.end());
+    findings += 1 + finding->also_on.size();
+  }
+  std::string text = cases.empty() ? with_commas(findings) : counted(cases.size(), "case");
+  if (!cases.empty() && !fold.front()->backend.empty()) {
+    text = counted(results_in(fold), "result") + " in " + text;
+  }
+  const std::size_t machines = runs.size() + others.size();
+  return machines > 1 ? text + " on " + counted(machines, "machine") : text;
 }
 
 std::string element_text(const Element& element) {
@@ -174,18 +275,16 @@ std::string known_note(const Finding& finding) {
 }
 
 Section findings_section(const std::vector<Finding>& findings, const Report& report,
-                         const ViewOptions& options) {
-  std::vector<Fold> folds = folded(without_gpus(findings), kind_key);
-  std::ranges::stable_sort(folds, std::greater(), [](const Fold& fold) {
-    return std::tuple(fold.front()->serious(), fold.front()->judgement.gravity(), fold.size());
-  });
+                         const ViewOptions& options, const Context& context) {
+  std::vector<Fold> folds = folds_of(findings);
+  std::erase_if(folds, [](const Fold& fold) { return has_own_section(fold.front()); });
   std::vector<Lines> blocks;
   std::vector<std::string> subjects;
   bool repeats = false;
   for (const Fold& fold : folds) {
     subjects.push_back(subject_of(*fold.front()));
     if (!options.verbose && blocks.size() == kScreenHeight) continue;
-    blocks.push_back(fold_lines(fold, report, options));
+    blocks.push_back(fold_lines(fold, report, options, context));
     repeats = repeats || (!options.verbose && folded(fold, instance_key).size() > 1);
   }
   const auto render = [blocks, subjects, repeats, &options](std::size_t shown) {
@@ -206,29 +305,14 @@ Section findings_section(const std::vector<Finding>& findings, const Report& rep
 
 Section tolerated_section(const std::vector<Finding>& findings, const Report& report,
                           const ViewOptions& options) {
-  std::vector<std::string> counts;
-  std::vector<Lines> blocks;
-  for (const Fold& group : folded(without_gpus(findings), group_of)) {
-    // Results, as in the headline: one can have several findings.
-    const std::size_t results =
-        folded(group, [](const Finding& finding) {
-          return fmt::format("{}\n{}\n{}", finding.machine, finding.case_id, finding.backend);
-        }).size();
-    counts.push_back(fmt::format("{} {}", with_commas(results), group_of(*group.front())));
-    for (const Fold& fold : folded(group, kind_key)) {
-      blocks.push_back(tolerated_lines(fold, report, options));
-    }
-  }
-  const auto render = [blocks, counts, &options](std::size_t shown) {
-    if (blocks.empty()) return Lines();
-    const char* hint = shown < blocks.size() ? "; --verbose shows all." : ":";
-    Lines lines =
-        wrapped(fmt::format("Findings that do not fail check ({}){}", listed(counts), hint),
-                {.hanging = 2, .tone = Tone::heading}, options);
-    for (std::size_t i = 0; i < shown; ++i) append(lines, blocks[i]);
-    return lines;
-  };
-  return {.render = render, .items = blocks.size(), .weight = 7};
+  return passing_section(tolerated_groups(findings), report, options);
+}
+
+Section tolerated_section(const Gate& gate, const Report& report, const ViewOptions& options) {
+  Groups groups = tolerated_groups(gate.tolerated);
+  groups.insert(groups.begin(), {{"also in the baseline", pointers_to(gate.in_baseline)},
+                                 {"excused by the policy", pointers_to(gate.in_policy)}});
+  return passing_section(std::move(groups), report, options);
 }
 
 }  // namespace samebits

@@ -4,6 +4,7 @@
 #include "reports/machines.h"
 #include "reports/text.h"
 #include "reports/views/answers.h"
+#include "reports/views/gate_json.h"
 #include "reports/views/sections.h"
 
 namespace samebits {
@@ -27,6 +28,7 @@ OrderedJson tally_json(const Tally& tally) {
 
 OrderedJson finding_json(const Finding& finding, const ViewOptions& options) {
   OrderedJson object{{"kind", name_of(finding.kind)}, {"machine", finding.machine}};
+  if (!finding.also_on.empty()) object["more_machines"] = finding.also_on.size();
   put_text(object, "case", finding.case_id);
   put_text(object, "backend", finding.backend);
   object.update(json_of(finding.judgement));
@@ -168,6 +170,7 @@ std::string merge_json(const Report& report, const KnownFindings& known,
   for (const Agreement& agreement : merged.libraries)
     libraries.push_back(agreement_json(agreement));
   object["libraries"] = std::move(libraries);
+  object["twins"] = twins_json(report, odd_twins_of(report));
   std::erase_if(merged.all.cases, [](const Split& split) { return split.unremarkable(); });
   object["splits"] = json_of(merged.all.cases);
   return json_line(std::move(object)) + "\n";
@@ -177,15 +180,14 @@ std::string check_json(const Report& report, const Gate& gate, const ViewOptions
   const std::vector<Finding> findings = all_findings(gate);
   const Results results = results_of(report, findings);
   OrderedJson object =
-      common_json(results.ruling, check_answer(report, results, gate), report, findings, options);
+      common_json(results.ruling, check_answer(report, gate), report, findings, options);
   put_results(object, results);
   object["passed"] = gate.passed();
   object["failures"] = findings_json(gate.failures, options);
-  if (gate.baseline) {
-    object["baseline"] = {{"compared", gate.baseline->compared},
-                          {"changed_bits", gate.baseline->changed_bits},
-                          {"findings_it_has_too", gate.in_baseline.size()}};
-  }
+  if (gate.accepting)
+    object["accepted"] =
+        findings_json(gate.passed() ? gate.accepted : std::vector<Finding>(), options);
+  put_gate(object, report, gate);
   return json_line(std::move(object)) + "\n";
 }
 

@@ -7,6 +7,7 @@
 #include "reports/machines.h"
 #include "reports/text.h"
 #include "reports/views/answers.h"
+#include "reports/views/gate_notes.h"
 #include "reports/views/sections.h"
 
 namespace samebits {
@@ -205,6 +206,7 @@ std::string merge_text(const Report& report, const KnownFindings& known,
   std::vector<Section> sections{gpu_section(report, options),
                                 answer_section(answer, options),
                                 absent_section(report, options),
+                                twins_section(report, odd_twins_of(report), options),
                                 machines_section(report, options),
                                 operations_section(merged.libraries.front(), options),
                                 causes_section(merged.libraries.front().causes, report, options),

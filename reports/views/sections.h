@@ -1,6 +1,7 @@
 // The parts that several terminal views share. A section refers to the arguments it was made from.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -20,12 +21,28 @@ std::string element_text(const Element& element);
 // "known finding NAME", "known in torch 2.6 to 2.16 as NAME, but new in this version", or nothing.
 std::string known_note(const Finding& finding);
 
-// In full, with a command that reruns each. Untested GPUs are left to gpu_section().
+// "bug in sum", "missing label"
+std::string subject_of(const Finding& finding);
+// "CASE on BACKEND", as far as it has them.
+std::string where_text(const Finding& finding);
+// Its detail and its worst element.
+std::string evidence_of(const Finding& finding);
+
+using Fold = std::vector<const Finding*>;  // never empty
+// By subject, the gravest and most frequent first.
+std::vector<Fold> folds_of(const std::vector<Finding>& findings);
+// "12 results in 3 cases on 2 machines"
+std::string extent_of(const Fold& fold);
+
+// Gives a further line for a finding, or nothing.
+using Context = std::function<std::string(const Finding&)>;
+// In full, with a command that reruns each. Untested GPUs and absent machines have own sections.
 Section findings_section(const std::vector<Finding>& findings, const Report& report,
-                         const ViewOptions& options);
+                         const ViewOptions& options, const Context& context = {});
 // Those that fail nothing, a line for each kind or known entry, under a heading that counts them.
 Section tolerated_section(const std::vector<Finding>& findings, const Report& report,
                           const ViewOptions& options);
+Section tolerated_section(const Gate& gate, const Report& report, const ViewOptions& options);
 
 // absent_section.cpp
 

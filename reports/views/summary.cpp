@@ -194,8 +194,9 @@ Merged merged_of(const Report& report, const KnownFindings& known,
 
 std::vector<Finding> all_findings(const Gate& gate) {
   std::vector<Finding> findings = gate.failures;
-  findings.insert(findings.end(), gate.in_baseline.begin(), gate.in_baseline.end());
-  findings.insert(findings.end(), gate.tolerated.begin(), gate.tolerated.end());
+  for (const auto* more : {&gate.accepted, &gate.in_baseline, &gate.in_policy, &gate.tolerated}) {
+    findings.insert(findings.end(), more->begin(), more->end());
+  }
   return findings;
 }
 

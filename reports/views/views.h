@@ -27,6 +27,8 @@ std::string merge_json(const Report& report, const KnownFindings& known,
 // `gate` is what check() made of `report`.
 std::string check_text(const Report& report, const Gate& gate, const ViewOptions& options);
 std::string check_json(const Report& report, const Gate& gate, const ViewOptions& options);
+std::string check_junit(const Report& report, const Gate& gate, const ViewOptions& options);
+std::string check_markdown(const Report& report, const Gate& gate, const ViewOptions& options);
 
 // Every result of every case: verdict, hash, errors, worst element and error growth.
 std::string case_details_text(const Report& report, const KnownFindings& known,
