@@ -16,6 +16,13 @@ foreach(worker samebits-cpu-worker samebits-cuda-worker samebits-simulated-worke
   endif()
 endforeach()
 install(DIRECTORY ${SAMEBITS_DATA_DIR} DESTINATION share PATTERN __pycache__ EXCLUDE)
+# Beside the command that users type, which in a wheel is the Python package's.
+set(script_dir bin)
+if(SKBUILD)
+  set(script_dir ${SKBUILD_SCRIPTS_DIR})
+endif()
+install(PROGRAMS scripts/nightly DESTINATION ${script_dir} RENAME samebits-nightly)
+install(DIRECTORY examples/nightly DESTINATION share/samebits/examples USE_SOURCE_PERMISSIONS)
 install(DIRECTORY api/include/samebits DESTINATION include)
 install(DIRECTORY python/samebits DESTINATION lib/python COMPONENT python
         PATTERN __pycache__ EXCLUDE)

@@ -22,8 +22,9 @@ std::string report_text(const std::string& name) {
 }
 
 // Of the node "a", after these messages and then the end of all waiting.
-std::string fate_after(const std::vector<fleet::Message>& messages) {
-  fleet::RollCall roll({{.id = "1", .name = "a"}}, std::chrono::seconds(90),
+std::string fate_after(const std::vector<fleet::Message>& messages, bool alive = true) {
+  fleet::RollCall roll({{.id = "1", .name = "a", .alive = alive, .death = "gone"}},
+                       std::chrono::seconds(90),
                        {.reported = [](const auto&, const auto&) {}, .absent = [](const auto&) {}});
   for (fleet::Message message : messages) {
     message["id"] = "1";
@@ -60,6 +61,7 @@ TEST(RollCall, TellsDeadFromSlowAndFailed) {
   const fleet::Message killed{{"event", "ended"}, {"status", "-9"}};
   EXPECT_EQ(fate_after({}), "slow: silence");
   EXPECT_EQ(fate_after({kDied}), dead);
+  EXPECT_EQ(fate_after({}, false), "dead: before the run began, gone");
   EXPECT_EQ(fate_after({{{"event", "timed-out"}}, kDied}),
             "slow: it was stopped at the limit of 90 s");
   EXPECT_THAT(fate_after({lost("NodeDiedError")}), StartsWith("dead: "));

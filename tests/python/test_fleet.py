@@ -271,6 +271,7 @@ def test_the_heads_death_keeps_what_has_come(nodes, start, tmp_path):
     result = result_of(process)
     assert len(names(result)) == 3
     absent = absences(result)
-    assert absent["third"][0] == absent["fifth"][0] == "dead"
-    assert "before the run began" in absent["fifth"][1]
+    assert absent["fifth"][0] == "dead"
+    # Either the driver or that node's worker is the first to give up on the head.
+    assert re.search("contact with the cluster was lost|WorkerCrashedError", absent["third"][1])
     nodes["third"].wait_until_clean()
