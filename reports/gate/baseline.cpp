@@ -76,7 +76,7 @@ BaselineChanges Baseline::compare(const std::vector<Finding>& findings, Ledger& 
     if (finding.kind != FindingKind::broken_promise) continue;
     broken_promises_.emplace(finding.run, finding.case_id, finding.backend);
   }
-  add_fleet_losses(now_, before_, matches_, ledger);
+  beyond_processors_ = add_fleet_losses(now_, before_, matches_, ledger);
   BaselineChanges all{.joined = names_only_in(now_, before_), .left = names_only_in(before_, now_)};
   all.group_of.resize(matches_.size());
   std::map<std::pair<std::vector<SettingChange>, bool>, std::size_t> positions;
@@ -92,6 +92,7 @@ BaselineChanges Baseline::compare(const std::vector<Finding>& findings, Ledger& 
     all.groups[position->second].bits.add(own.bits);
   }
   for (const MachineChanges& group : all.groups) all.bits.add(group.bits);
+  all.beyond_processors.assign(beyond_processors_.begin(), beyond_processors_.end());
   all.compared = compared_;
   all.changed_bits = all.bits.total() - all.bits.faulty;
   return all;
@@ -118,14 +119,11 @@ std::vector<Baseline::Succession> Baseline::compare_backends(MachineChanges& cha
     settings.insert(own.begin(), own.end());
     successions.push_back({.before = old->second, .now = &backend, .same_settings = own.empty()});
   }
-  const bool other_processor = fact(now.machine, "cpu") != fact(before.machine, "cpu");
   for (const BackendRecord& old : before.backends) {
     if (std::ranges::count(successions, &old, &Succession::before) > 0) continue;
     settings.insert(backend_change(old.name, ""));
-    // A stand-in may lack an instruction set, as long as the label does not.
-    if (other_processor && !parts_of(old).instruction_set.empty() &&
-        std::ranges::count(now.backends, old.family, &BackendRecord::family) > 0 &&
-        now_.covers(label_of(now), old)) {
+    if (is_beyond_processor(now, before, old)) {
+      if (!now_.covers(label_of(now), old)) beyond_processors_.insert(old.name);
       continue;
     }
     const auto skip = std::ranges::find(now.skips, old.family, &Skip::family);

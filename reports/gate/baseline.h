@@ -57,6 +57,7 @@ class Baseline {
   CaseFinder cases_now_;
   CaseFinder cases_before_;
   std::size_t compared_ = 0;
+  std::set<std::string> beyond_processors_;
   std::set<Place> broken_promises_;
   std::map<std::pair<const Outcome*, const Outcome*>, Reason> reasons_;
   // The baseline's findings that no one result shows. Finding them is slow, and seldom needed.

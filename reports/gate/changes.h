@@ -69,6 +69,8 @@ struct BaselineChanges {
   // The shown names of the machines that only one of the two reports has.
   std::vector<std::string> joined;
   std::vector<std::string> left;
+  // Backends that a label no longer runs, because its processors are others now.
+  std::vector<std::string> beyond_processors;
 };
 
 }  // namespace samebits

@@ -13,6 +13,12 @@
 namespace samebits {
 namespace {
 
+// Virtual machines give several generations one name.
+bool same_processor(const RunRecord& one, const RunRecord& other) {
+  return fact(one.machine, "cpu") == fact(other.machine, "cpu") &&
+         fact(one.machine, "cpu_model") == fact(other.machine, "cpu_model");
+}
+
 // Tells one host's runs apart. Twins that happen to share a name have the same.
 std::string job_of(const RunRecord& run) {
   return fmt::format("{}\n{}\n{}\n{}", scope_of(run), torch_version_of(run), blas_of(run),
@@ -44,7 +50,7 @@ class FleetLosses {
     }
   }
 
-  void add_all() {
+  std::set<std::string> add_all() && {
     for (const auto& [label, hosts] : before_->labels()) {
       const auto present = now_->labels().find(label);
       add_vanished_gpus(label, hosts);
@@ -55,6 +61,7 @@ class FleetLosses {
       add_runs(hosts, present->second);
       add_uncovered(label, hosts, present->second);
     }
+    return std::move(beyond_processors_);
   }
 
  private:
@@ -71,7 +78,7 @@ class FleetLosses {
       const RunRecord& old = old_run(runs.front());
       const RunRecord& run = run_now(arrival->second);
       // Clouds hand a name on to machines of other kinds.
-      if (!run.label.empty() || fact(run.machine, "cpu") != fact(old.machine, "cpu")) continue;
+      if (!run.label.empty() || !same_processor(run, old)) continue;
       for (const std::string& gpu : lost_gpus(run, old)) {
         const std::string detail =
             fmt::format(R"(the baseline tested {}; without it, the label "{}" became "{}")", gpu,
@@ -137,9 +144,7 @@ class FleetLosses {
         if (cases.empty()) cases = cases_in(present);
         for (const BackendRecord& backend : old_run(old).backends) {
           if (now_->covers(label, backend) || !backends.insert(backend.name).second) continue;
-          Finding lost = missing("backend", detail);
-          lost.backend = backend.name;
-          ledger_->add_apart(std::move(lost), old_names_[old]);
+          add_backend(old, backend, present, detail);
         }
         for (const CaseRecord& record : old_run(old).cases) {
           if (!was_attempted(record) || !cases.insert(record.id).second) continue;
@@ -149,6 +154,19 @@ class FleetLosses {
         }
       }
     }
+  }
+
+  void add_backend(std::size_t old, const BackendRecord& backend, const Roster::Hosts& present,
+                   const std::string& detail) {
+    if (std::ranges::all_of(present, [&](const auto& host) {
+          return is_beyond_processor(run_now(host.second.front()), old_run(old), backend);
+        })) {
+      beyond_processors_.insert(backend.name);
+      return;
+    }
+    Finding lost = missing("backend", detail);
+    lost.backend = backend.name;
+    ledger_->add_apart(std::move(lost), old_names_[old]);
   }
 
   [[nodiscard]] std::unordered_set<std::string_view> cases_in(const Roster::Hosts& hosts) const {
@@ -168,6 +186,7 @@ class FleetLosses {
   const Matches* matches_;
   Ledger* ledger_;
   std::vector<std::string> old_names_;
+  std::set<std::string> beyond_processors_;
   std::vector<bool> succeeded_;                  // by earlier run
   std::map<std::string, std::size_t> arrivals_;  // runs whose name is new to their label
 };
@@ -193,9 +212,20 @@ bool Roster::covers(const std::string& label, const BackendRecord& backend) cons
   return backends_.contains({label, name_on_any_machine(backend)});
 }
 
-void add_fleet_losses(const Roster& now, const Roster& before, const Matches& matches,
-                      Ledger& ledger) {
-  FleetLosses(now, before, matches, ledger).add_all();
+std::set<std::string> add_fleet_losses(const Roster& now, const Roster& before,
+                                       const Matches& matches, Ledger& ledger) {
+  return FleetLosses(now, before, matches, ledger).add_all();
+}
+
+bool is_beyond_processor(const RunRecord& now, const RunRecord& before, const BackendRecord& old) {
+  const std::string instruction_set = parts_of(old).instruction_set;
+  const auto has_it = [&](const BackendRecord& backend) {
+    return parts_of(backend).instruction_set == instruction_set;
+  };
+  const bool everywhere = instruction_set == "default" || instruction_set == "scalar";
+  return !instruction_set.empty() && !everywhere && !same_processor(now, before) &&
+         std::ranges::count(now.backends, old.family, &BackendRecord::family) > 0 &&
+         std::ranges::none_of(now.backends, has_it);
 }
 
 std::vector<std::string> lost_gpus(const RunRecord& now, const RunRecord& before) {

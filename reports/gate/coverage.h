@@ -32,9 +32,13 @@ class Roster {
 };
 
 // Lost labels, a host's lost runs, what only machines that left had tested, and GPUs that took
-// their machine's label with them.
-void add_fleet_losses(const Roster& now, const Roster& before, const Matches& matches,
-                      Ledger& ledger);
+// their machine's label with them. Returns the backends that are beyond the remaining processors.
+std::set<std::string> add_fleet_losses(const Roster& now, const Roster& before,
+                                       const Matches& matches, Ledger& ledger);
+
+// Whether `old`, a backend of `before`, is gone only because `now` has another processor, on which
+// nothing runs with that instruction set.
+bool is_beyond_processor(const RunRecord& now, const RunRecord& before, const BackendRecord& old);
 
 // The names of the GPUs that were tested and are not now. One of another model replaces one.
 std::vector<std::string> lost_gpus(const RunRecord& now, const RunRecord& before);

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
 
 #include "reports/machines.h"
@@ -56,7 +57,9 @@ std::string passing_text(const Report& report, const Gate& gate) {
   if (!gate.baseline) return soundness();
   const BaselineChanges& changes = *gate.baseline;
   std::string text = valid_change_text(changes);
-  if (text.empty()) text = "nothing got worse or went missing.";
+  if (text.empty())
+    text = changes.beyond_processors.empty() ? "nothing got worse or went missing."
+                                             : "nothing got worse.";
   if (changes.bits.total() == 0) return text + " " + soundness();
   const ChangedBits& bits = changes.bits;
   if (bits.unproven > 0) {
@@ -74,6 +77,9 @@ std::string caveats_of(const Report& report, const Gate& gate) {
   if (!report.absent.empty()) {
     text += fmt::format(" Partial: {} gave no report.", counted(report.absent.size(), "machine"));
   }
+  if (gate.baseline && !gate.baseline->beyond_processors.empty()) {
+    text += " An instruction set went untested.";
+  }
   return gate.twins.empty() ? text : text + " Some twins differ.";
 }
 
@@ -82,11 +88,14 @@ std::string caveats_of(const Report& report, const Gate& gate) {
 Line check_answer(const Report& report, const Gate& gate) {
   if (!gate.passed()) {
     const std::string troubles = troubles_text(gate.failures, report, gate);
-    return {.text = gate.accepting
-                        ? fmt::format("Not accepted, since no baseline excuses this: {}.", troubles)
-                        : fmt::format("Failed{}: {}.", gate.baseline ? " against the baseline" : "",
-                                      troubles),
-            .tone = Tone::bad};
+    const char* opening = gate.baseline ? "Failed against the baseline" : "Failed";
+    const bool expired =
+        std::ranges::count(gate.policy_notes, PolicyNote::Kind::expired, &PolicyNote::kind) > 0;
+    return {
+        .text = fmt::format(
+            "{}: {}.{}", gate.accepting ? "Not accepted, since no baseline excuses this" : opening,
+            troubles, expired ? " An entry of the policy has expired." : ""),
+        .tone = Tone::bad};
   }
   if (!gate.accepted.empty()) {
     return {.text = fmt::format("Accepted as the new baseline, with {}.",

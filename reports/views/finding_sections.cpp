@@ -95,6 +95,15 @@ Lines instance_lines(const Fold& instance, const Report& report, const ViewOptio
   return lines;
 }
 
+Lines other_cases_lines(const Fold& fold, const ViewOptions& options) {
+  std::vector<std::string> cases;
+  for (const Fold& own : folded(fold, [](const Finding& finding) { return finding.case_id; })) {
+    if (own.front() != fold.front()) cases.push_back(own.front()->case_id);
+  }
+  if (cases.empty()) return {};
+  return wrapped("also " + listed(cases, 2), {.indent = 2, .hanging = 2}, options);
+}
+
 Lines fold_lines(const Fold& fold, const Report& report, const ViewOptions& options,
                  const Context& context) {
   const Finding& first = *fold.front();
@@ -103,13 +112,19 @@ Lines fold_lines(const Fold& fold, const Report& report, const ViewOptions& opti
       fmt::format("{}: {}{}", subject_of(first), extent_of(fold), note.empty() ? "" : "; " + note);
   const Tone tone = first.serious() ? Tone::bad : Tone::warning;
   Lines lines = wrapped(title, {.hanging = 2, .tone = tone}, options);
+  // Losses without a case, such as labels, have little in common, so one is no example of another.
+  const bool is_loss =
+      first.kind == FindingKind::missing || first.kind == FindingKind::unmatched_demand;
+  const std::size_t examples = is_loss && where_text(first).empty() ? 3 : 1;
+  std::size_t shown = 0;
   for (const Fold& instance : folded(fold, instance_key)) {
     append(lines, instance_lines(instance, report, options, 2));
     if (context) {
       append(lines, wrapped(context(*instance.front()), {.indent = 2, .hanging = 2}, options));
     }
-    if (!options.verbose) break;
+    if (!options.verbose && ++shown == examples) break;
   }
+  if (is_loss && !options.verbose) append(lines, other_cases_lines(fold, options));
   return lines;
 }
 

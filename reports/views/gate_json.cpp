@@ -48,7 +48,8 @@ OrderedJson baseline_json(const Report& report, const Gate& gate) {
                      {"changed_bits", changes.changed_bits},
                      {"findings_it_has_too", gate.in_baseline.size()},
                      {"joined", changes.joined},
-                     {"left", changes.left}};
+                     {"left", changes.left},
+                     {"beyond_processors", changes.beyond_processors}};
   put_bits(object, changes.bits);
   const std::vector<std::string> names = shown_names_of(report);
   OrderedJson& groups = object["changes"] = OrderedJson::array();

@@ -1,6 +1,7 @@
 #include "reports/views/gate_notes.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <span>
@@ -8,7 +9,6 @@
 
 #include "reports/machines.h"
 #include "reports/text.h"
-#include "reports/views/sections.h"
 
 namespace samebits {
 namespace {
@@ -78,12 +78,19 @@ Notes change_notes(const Report& report, const Gate& gate, std::size_t most) {
   });
   const std::vector<std::string> names = shown_names_of(report);
   Notes notes;
-  for (const MachineChanges* group : groups) notes.push_back(note_on_group(*group, names, most));
-  for (const auto& [machines, verb] :
-       {std::pair(&gate.baseline->joined, "Joined"), std::pair(&gate.baseline->left, "Left")}) {
-    if (machines->empty()) continue;
-    notes.push_back({fmt::format("{} since the baseline: {}", verb, listed(*machines, most))});
+  if (const auto& backends = gate.baseline->beyond_processors; !backends.empty()) {
+    notes.push_back(
+        {.text = "No longer tested, as the processor is another: " + listed(backends, 2 * most),
+         .tone = Tone::warning});
   }
+  for (const MachineChanges* group : groups) notes.push_back(note_on_group(*group, names, most));
+  std::vector<std::string> moves;
+  for (const auto& [machines, verb] :
+       {std::pair(&gate.baseline->joined, " joined"), std::pair(&gate.baseline->left, " left")}) {
+    if (!machines->empty()) moves.push_back(listed(*machines, most) + verb);
+  }
+  if (!moves.empty())
+    notes.push_back({fmt::format("Since the baseline: {}", fmt::join(moves, "; "))});
   return notes;
 }
 
@@ -176,7 +183,10 @@ Section notes_section(const std::string& heading, const Notes& notes, std::size_
         append(lines, wrapped(detail, {.indent = indent + 2, .hanging = 2}, options));
       }
     }
-    if (shown < notes.size()) lines.push_back(more_line(notes.size() - shown, "note"));
+    if (shown < notes.size()) {
+      lines.push_back({fmt::format("{}... and {} more; --verbose shows all.",
+                                   std::string(indent, ' '), with_commas(notes.size() - shown))});
+    }
     return lines;
   };
   return {.render = render, .items = notes.size(), .least = 1, .weight = weight};

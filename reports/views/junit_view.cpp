@@ -128,7 +128,9 @@ class JunitWriter {
     const std::string where = where_text(first);
     const std::string message =
         fmt::format("{} on {}{}", subject_of(first), machine, where.empty() ? "" : ": " + where);
-    return fmt::format(R"(<failure type="{}" message="{}">{}</failure>)", name_of(first.kind),
+    return fmt::format(R"(<failure type="{}" message="{}">{}</failure>)",
+                       first.kind == FindingKind::judgement ? name_of(first.judgement.verdict)
+                                                            : name_of(first.kind),
                        xml_line(message), text);
   }
 

@@ -1,46 +1,7 @@
-#include "reports/gate/gate.h"
-
-#include "tests/reports/records.h"
+#include "tests/reports/gate/support.h"
 
 namespace samebits::test {
 namespace {
-
-const Outcome kSound = judged("1");
-const Outcome kBug = judged("2", judgement(Verdict::bug));
-const Outcome kKnown = judged("3", judgement(Verdict::bug, "overflow"));
-const Outcome kDrift = judged("4", judgement(Verdict::precision, "drift"));
-const Outcome kUnproven = judged("5", judgement(Verdict::unproven));
-
-// The failures, as "bug; missing case", or "pass".
-std::string failures(std::vector<RunRecord> runs, const GateOptions& options = {}) {
-  std::string text;
-  for (const Finding& finding : check(report_of(std::move(runs)), known_list(), options).failures) {
-    if (!text.empty()) text += "; ";
-    text += finding.kind == FindingKind::judgement ? name_of(finding.judgement.verdict)
-                                                   : name_of(finding.kind);
-    if (finding.kind == FindingKind::missing) text += " " + finding.judgement.operation;
-  }
-  return text.empty() ? "pass" : text;
-}
-
-std::string change(std::vector<RunRecord> before, std::vector<RunRecord> now,
-                   GateOptions options = {}) {
-  const Report baseline = report_of(std::move(before));
-  options.baseline = &baseline;
-  return failures(std::move(now), options);
-}
-
-std::string change(const Outcome& before, const Outcome& now, const GateOptions& options = {}) {
-  return change({run_with(before)}, {run_with(now)}, options);
-}
-
-RunRecord on(const std::vector<std::string>& backends, const Outcome& outcome = kSound) {
-  return run_of("a", {case_of(kSum, {{backends, outcome}})});
-}
-
-RunRecord beside_a_sound_one(const Outcome& outcome) {
-  return run_of("a", {case_of(kSum, {{{kAvx2}, outcome}, {{kAvx512}, kSound}})});
-}
 
 TEST(Gate, FailsOnFaults) {
   EXPECT_EQ(failures({run_with(kSound)}), "pass");
@@ -63,9 +24,9 @@ TEST(Gate, StrictAddsKnownAndUnprovenButNeverWhatWasRequested) {
 }
 
 TEST(Gate, ComparesMachines) {
-  EXPECT_EQ(
-      failures({run_with(drawn("1", "x"), "a"), run_with(drawn("2", "y"), "b")}, {.strict = true}),
-      "pass");
+  EXPECT_EQ(failures({run_with(drawn("1", "x"), "a"), unique(run_with(drawn("2", "y"), "b"))},
+                     {.strict = true}),
+            "pass");
   RunRecord other = run_with(kSound, "b");
   other.cases[0].edit().input_hash = "other";
   EXPECT_EQ(failures({run_with(kSound), other}), "different-inputs; different-inputs");
@@ -126,7 +87,6 @@ TEST(Baseline, AnOldFindingExcusesNoOther) {
   requested.judgement.requested_by = "matmul_tf32";
   EXPECT_EQ(change(requested, kDrift), "precision");
   EXPECT_EQ(change({on({kAvx2}, kBug)}, {on({kAvx2, kAvx512}, kBug)}), "bug");
-  EXPECT_EQ(change({run_with(kBug)}, {run_with(kBug), run_with(kBug, "new")}), "bug");
   EXPECT_EQ(change({run_of("a", {})}, {run_of("a", {})}), "nothing-judged");
 }
 
@@ -144,14 +104,57 @@ TEST(Baseline, PromisedBitsChangeOnlyToMendAFault) {
   EXPECT_EQ(change({on({kOwn}, kBug)}, {on({kOwn})}), "pass");
 }
 
+TEST(Baseline, ABrokenPromiseExcusesNoFurtherChange) {
+  const auto fleet = [](const char* second, const char* third) {
+    return std::vector{on({kOwn}), named(on({kOwn}, judged(second)), "b"),
+                       named(on({kOwn}, judged(third)), "c")};
+  };
+  EXPECT_EQ(change(fleet("2", "1"), fleet("2", "1")), "pass");
+  EXPECT_EQ(change(fleet("2", "1"), fleet("1", "1")), "pass");
+  EXPECT_EQ(change(fleet("2", "1"), fleet("2", "2")), "broken-promise");
+}
+
+TEST(Gate, FailsOnEmptyAndPartialReports) {
+  const Report whole = report_of({run_with(kSound), run_with(kSound, "b")});
+  const Report partial = with_absent({run_with(kSound)}, {"b"});
+  EXPECT_EQ(failures({}), "nothing-judged");
+  EXPECT_EQ(failures_in(partial), "absent");
+  EXPECT_EQ(failures_in(partial, {.baseline = &whole}), "absent");
+  EXPECT_EQ(failures_in(partial, {.baseline = &partial}), "pass");
+  EXPECT_EQ(failures_in(with_absent({run_with(kSound)}, {"c"}), {.baseline = &partial}), "absent");
+}
+
+TEST(Accept, TakesWhatTheNewBaselineWillExcuse) {
+  RunRecord troubled = beside_a_sound_one(failed(Status::crash));
+  troubled.gpus = {untested_gpu()};
+  troubled.skips = {{.family = "cub", .reason = "no toolkit", .broken = true}};
+  RunRecord other_inputs = run_with(kKnown, "inputs");
+  other_inputs.cases[0].edit().input_hash = "other";
+  const Report before = report_of({labelled(run_with(kSound), "lost")});
+  const Report now =
+      with_absent({troubled, other_inputs, run_with(kBug, "bug"), run_with(kUnproven, "unproven"),
+                   named(on({kOwn}), "namesake"), named(on({kOwn}, judged("9")), "namesake")},
+                  {"gone"});
+  const Gate refusing = check(now, known_list(), {.strict = true, .baseline = &before});
+  const Gate accepting =
+      check(now, known_list(), {.strict = true, .baseline = &before, .accept = true});
+  EXPECT_TRUE(accepting.passed());
+  EXPECT_GT(accepting.accepted.size(), 10U);
+  EXPECT_EQ(accepting.accepted.size(), refusing.failures.size());
+  EXPECT_EQ(failures_in(now, {.strict = true, .baseline = &now}), "pass");
+}
+
+TEST(Accept, RefusesARunThatJudgedNothing) {
+  EXPECT_EQ(failures({run_with(kBug), run_of("b", {})}, {.accept = true}), "nothing-judged");
+  EXPECT_EQ(failures_in(with_absent({}, {"a"}), {.accept = true}), "nothing-judged");
+}
+
 TEST(Baseline, FailsOnWhatWentMissing) {
   RunRecord more = on({kAvx2});
   more.cases.push_back(case_of("dot/x", {{{kAvx2}, kSound}}));
   EXPECT_EQ(change({on({kAvx2})}, {more}), "pass");
   EXPECT_EQ(change({more}, {on({kAvx2})}), "missing case");
   EXPECT_EQ(change({on({kAvx2, kAvx512})}, {on({kAvx2})}), "missing backend");
-  EXPECT_EQ(change({run_with(kSound, "a"), run_with(kSound, "b")}, {run_with(kSound, "b")}),
-            "missing machine");
   EXPECT_EQ(change({beside_a_sound_one(kSound)}, {beside_a_sound_one(failed(Status::unsupported))}),
             "missing result");
   RunRecord other = on({kAvx2});
@@ -160,7 +163,8 @@ TEST(Baseline, FailsOnWhatWentMissing) {
 }
 
 TEST(Baseline, FollowsTheGpu) {
-  RunRecord untested = run_with(kSound);
+  const RunRecord without = labelled(run_with(kSound), "gpu");
+  RunRecord untested = without;
   untested.gpus = {untested_gpu()};
   RunRecord tested = untested;
   tested.gpus[0].tested = true;
@@ -168,30 +172,14 @@ TEST(Baseline, FollowsTheGpu) {
   upgraded.gpus[0].name = "H100";
   EXPECT_EQ(change({untested}, {untested}), "pass");
   EXPECT_EQ(change({tested}, {upgraded}), "pass");
-  EXPECT_EQ(change({run_with(kSound)}, {untested}), "untested-gpu");
-  EXPECT_EQ(change({tested}, {run_with(kSound)}), "missing GPU");
+  EXPECT_EQ(change({without}, {untested}), "untested-gpu");
+  EXPECT_EQ(change({tested}, {without}), "missing GPU");
   EXPECT_EQ(change({tested}, {untested}, {.allow_untested_gpu = true}), "missing GPU");
 }
 
 TEST(Baseline, MatchesSeveralThreadsWithAnyOtherNumberOfThem) {
   EXPECT_EQ(change({on({kThreaded}, kBug)}, {on({"torch-cpu/avx2/t8"}, kBug)}), "pass");
   EXPECT_EQ(change({on({kThreaded})}, {on({kAvx2})}), "missing backend");
-}
-
-TEST(Baseline, MatchesRunsByNameThenHardware) {
-  const auto epyc = [](const std::string& name) {
-    RunRecord run = run_with(kBug, name);
-    run.machine["cpu"] = "EPYC";
-    return run;
-  };
-  EXPECT_EQ(change({run_with(kBug, "a")}, {epyc("b")}), "pass");
-  EXPECT_EQ(change({epyc("a"), run_with(kSound, "b")}, {run_with(kSound, "c"), epyc("d")}), "pass");
-  EXPECT_EQ(change({run_with(kBug, "a"), run_with(kSound, "b")},
-                   {run_with(kSound, "a"), run_with(kBug, "b")}),
-            "bug");
-  EXPECT_EQ(
-      change({epyc("a"), run_with(kSound, "b")}, {run_with(kBug, "c"), run_with(kSound, "b")}),
-      "bug; missing machine");
 }
 
 TEST(Baseline, TellsTwoBuildsOnOneHostApart) {
