@@ -4,6 +4,7 @@
 
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "cli/page_output.h"
 #include "core/error.h"
 #include "core/files.h"
 
@@ -16,6 +17,7 @@ struct CheckArguments {
   std::optional<std::filesystem::path> policy;
   std::optional<std::filesystem::path> junit;
   std::optional<std::filesystem::path> markdown;
+  PageOutput page;
   bool accept = false;
   bool strict = false;
   bool allow_untested_gpu = false;
@@ -47,8 +49,10 @@ std::optional<Report> load_baseline(const CheckArguments& arguments) {
                           arguments.baseline->string()));
 }
 
-int check_command(const CheckArguments& arguments, const OutputFlags& flags) {
+int check_command(CheckArguments& arguments, const OutputFlags& flags) {
   require_separate_outputs(arguments);
+  arguments.page.prepare(arguments.reports, {arguments.baseline, arguments.policy, arguments.junit,
+                                             arguments.markdown});
   const Policy policy = arguments.policy ? load_policy(*arguments.policy) : Policy();
   const std::optional<Report> baseline = load_baseline(arguments);
   const Report report = load_reports(arguments.reports);
@@ -71,8 +75,15 @@ int check_command(const CheckArguments& arguments, const OutputFlags& flags) {
     write_file_atomically(written.emplace_back(*arguments.markdown),
                           check_markdown(report, gate, view));
   }
+  arguments.page.write(
+      [&](PageOptions page) {
+        if (baseline) page.earlier.push_back(&*baseline);
+        return check_page(report, shipped_known_findings(), gate, page);
+      },
+      flags);
   print((flags.json ? check_json : check_text)(report, gate, view));
   for (const std::filesystem::path& file : written) announce(file);
+  arguments.page.announce();
   return gate.passed() ? kSuccess : kGateFailed;
 }
 
@@ -93,6 +104,7 @@ Action declare_check(Flags& flags) {
              "Pass although a GPU was present and went untested");
   flags.path("--junit", arguments->junit, "Write the result here as JUnit XML");
   flags.path("--markdown", arguments->markdown, "Write a summary here in Markdown");
+  arguments->page.declare(flags);
   flags.footer(R"(A policy has any of these tables; * in a name stands for any text:
   [[require]]     backends = ["torch-cuda"]
   [[equal_bits]]  cases = ["sum/*"], across = ["machines", "backends", "baseline"]

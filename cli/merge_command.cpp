@@ -14,8 +14,8 @@ struct MergeArguments {
   MergeOutput merged;
 };
 
-int merge_command(const MergeArguments& arguments, const OutputFlags& flags) {
-  arguments.merged.prepare();
+int merge_command(MergeArguments& arguments, const OutputFlags& flags) {
+  arguments.merged.prepare(arguments.reports);
   std::vector<Absentee> absent(arguments.absent.size());
   std::ranges::transform(arguments.absent, absent.begin(), fleet::parse_absentee);
   arguments.merged.deliver(

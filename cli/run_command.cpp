@@ -5,6 +5,7 @@
 
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "cli/page_output.h"
 #include "cli/progress_bar.h"
 #include "cli/run_flags.h"
 #include "core/files.h"
@@ -21,6 +22,7 @@ struct RunArguments {
   std::string name;
   std::string label;
   std::optional<std::filesystem::path> output;
+  PageOutput page;
   bool list = false;
 };
 
@@ -38,7 +40,7 @@ std::optional<std::filesystem::path> report_file(const RunArguments& arguments) 
   return kDefaultReport;
 }
 
-int run_command(const RunArguments& arguments, const OutputFlags& flags) {
+int run_command(RunArguments& arguments, const OutputFlags& flags) {
   RunOptions options = arguments.run.options();
   options.name = arguments.name;
   options.label = arguments.label;
@@ -48,6 +50,7 @@ int run_command(const RunArguments& arguments, const OutputFlags& flags) {
   }
   const std::optional<std::filesystem::path> file = report_file(arguments);
   if (file) require_writable(*file);
+  arguments.page.prepare({}, {file});
   Report report;
   {
     ProgressBar bar;
@@ -56,12 +59,15 @@ int run_command(const RunArguments& arguments, const OutputFlags& flags) {
   // Saved first, so that a closed pipe cannot lose the run.
   if (file) save_report(*file, report);
   const KnownFindings& known = shipped_known_findings();
+  arguments.page.write([&](const PageOptions& page) { return run_page(report, known, page); },
+                       flags);
   const ViewOptions view = view_options(flags);
   print(flags.json ? run_json(report, known, view) : run_text(report, known, view));
   if (!flags.json && (flags.verbose || report.runs.front().cases.size() <= kMostDetailedCases)) {
     print("\n" + case_details_text(report, known, view));
   }
   if (file) announce(*file);
+  arguments.page.announce();
   return kSuccess;
 }
 
@@ -71,6 +77,7 @@ Action declare_run(Flags& flags) {
   const auto arguments = std::make_shared<RunArguments>();
   flags.path("-o,--output", arguments->output,
              "Write the report here (default: samebits-report.json; none with --case)");
+  arguments->page.declare(flags);
   arguments->run.declare(flags);
   flags.text("--name", "TEXT", arguments->name,
              "Call this machine so in the report (default: its host name)");

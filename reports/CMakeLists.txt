@@ -34,3 +34,5 @@ samebits_unit(samebits_reports views
 
 samebits_unit(samebits_reports json_views
   views/gate_json.cpp views/json_views.cpp)
+
+add_subdirectory(html)

@@ -91,14 +91,18 @@ std::string change_text(const SettingChange& change) {
   return fmt::format("{} {} -> {}", change.name, shown(change.from), shown(change.to));
 }
 
-std::string changes_text(std::vector<SettingChange> changes, std::size_t most) {
+std::vector<std::string> setting_texts(std::vector<SettingChange> changes) {
   std::ranges::stable_sort(changes, {}, rank_of);
   std::vector<std::string> texts;
   std::set<std::string> seen;  // a variable can be recorded as a switch too
   for (const SettingChange& change : changes) {
     if (seen.insert(change_text(change)).second) texts.push_back(change_text(change));
   }
-  return listed(texts, most);
+  return texts;
+}
+
+std::string changes_text(std::vector<SettingChange> changes, std::size_t most) {
+  return listed(setting_texts(std::move(changes)), most);
 }
 
 std::string environment_of(const RunRecord& run) {

@@ -32,7 +32,9 @@ std::vector<SettingChange> settings_between(const RunRecord& from,
 
 // "torch 2.10.0 -> 2.14.1", "MKL_CBWR (none) -> AVX2"
 std::string change_text(const SettingChange& change);
-// Those likeliest to change bits first: "torch 2.10.0 -> 2.14.1, threads 2 -> 4 and 3 more".
+// Each once, those likeliest to change bits first.
+std::vector<std::string> setting_texts(std::vector<SettingChange> changes);
+// "torch 2.10.0 -> 2.14.1, threads 2 -> 4 and 3 more".
 std::string changes_text(std::vector<SettingChange> changes, std::size_t most);
 
 // Keys that are equal where the settings are. Which of its GPUs a job was given is left out.

@@ -10,9 +10,10 @@ from samebits._executable import call
 
 File = Union[str, "os.PathLike[str]"]
 Names = Union[str, Iterable[str]]
+Files = Union[File, Iterable[File]]
 
 
-def options(given: dict[str, File | Names | float | None]) -> Iterator[str]:
+def options(given: dict[str, Files | float | None]) -> Iterator[str]:
     for option, value in given.items():
         if value is True:
             yield option
@@ -20,7 +21,7 @@ def options(given: dict[str, File | Names | float | None]) -> Iterator[str]:
             yield from (option, os.fspath(value))
         elif isinstance(value, Iterable):
             for item in value:
-                yield from (option, item)
+                yield from (option, os.fspath(item))
         elif value is not None and value is not False:
             yield from (option, str(value))
 
@@ -75,6 +76,8 @@ def run(
     label: str | None = None,
     timeout: float | None = None,
     list_only: bool = False,
+    html: File | None = None,
+    history: Files = (),
     verbose: bool = False,
 ) -> dict[str, Any]:
     """Runs the suites on this machine and writes a report. Tests this Python's torch by default."""
@@ -84,6 +87,8 @@ def run(
             "--name": name,
             "--label": label,
             "--list": list_only,
+            "--html": html,
+            "--history": history,
             "--verbose": verbose,
         }
     )
@@ -117,6 +122,8 @@ def fleet(
     plant: Names = (),
     label: str | None = None,
     timeout: float | None = None,
+    html: File | None = None,
+    history: Files = (),
     verbose: bool = False,
 ) -> dict[str, Any]:
     """Runs on every node of a Ray cluster and merges. Nodes without a report are in `absent`."""
@@ -131,6 +138,8 @@ def fleet(
             "--expect": expect,
             "--program": program,
             "--label": label,
+            "--html": html,
+            "--history": history,
             "--verbose": verbose,
         }
     )
@@ -139,10 +148,23 @@ def fleet(
 
 
 def merge(
-    *reports: File, output: File | None = None, expect: Names = (), verbose: bool = False
+    *reports: File,
+    output: File | None = None,
+    expect: Names = (),
+    html: File | None = None,
+    history: Files = (),
+    verbose: bool = False,
 ) -> dict[str, Any]:
     """Joins reports, groups equal bits and explains each split."""
-    given = options({"-o": output, "--expect": expect, "--verbose": verbose})
+    given = options(
+        {
+            "-o": output,
+            "--expect": expect,
+            "--html": html,
+            "--history": history,
+            "--verbose": verbose,
+        }
+    )
     return call("merge", [*operands(reports), *given])
 
 
@@ -153,6 +175,8 @@ def check(
     policy: File | None = None,
     junit: File | None = None,
     markdown: File | None = None,
+    html: File | None = None,
+    history: Files = (),
     strict: bool = False,
     allow_untested_gpu: bool = False,
     verbose: bool = False,
@@ -165,6 +189,8 @@ def check(
             "--policy": policy,
             "--junit": junit,
             "--markdown": markdown,
+            "--html": html,
+            "--history": history,
             "--strict": strict,
             "--allow-untested-gpu": allow_untested_gpu,
             "--verbose": verbose,

@@ -28,11 +28,18 @@ Lines lines_of(const CauseRow& row, const Report& report, const ViewOptions& opt
 
 }  // namespace
 
+std::string parting_text(const Parting& parting) {
+  return fmt::format("{}: {}. That is hardware, not a mistake.", listed(parting.gpus, 4),
+                     parting.explanation);
+}
+
+std::string place_text(const Member& member, const std::vector<std::string>& names) {
+  return member.backend->name + (names.size() > 1 ? " on " + names[member.run] : "");
+}
+
 std::string sides_text(const Explanation& explanation, const std::vector<std::string>& names) {
-  const auto name = [&](const Member& member) {
-    return member.backend->name + (names.size() > 1 ? " on " + names[member.run] : "");
-  };
-  return fmt::format("here is {}, there is {}", name(explanation.here), name(explanation.there));
+  return fmt::format("here is {}, there is {}", place_text(explanation.here, names),
+                     place_text(explanation.there, names));
 }
 
 Section causes_section(const Causes& causes, const Report& report, const ViewOptions& options) {

@@ -29,13 +29,7 @@ Section hints_section(const Gate& gate, const ViewOptions& options) {
                          ? "If all this is intended, add --accept to write a new baseline."
                          : "If all this is intended, add --baseline FILE --accept."});
   }
-  if (gate.baseline) {
-    const std::size_t changed = gate.baseline->bits.total();
-    const std::string text = fmt::format("Of {} judged in the baseline too, {} changed bits.",
-                                         counted(gate.baseline->compared, "result"),
-                                         changed == 0 ? "none" : with_commas(changed));
-    append(lines, wrapped(text, {}, options));
-  }
+  if (gate.baseline) append(lines, wrapped(compared_text(*gate.baseline), {}, options));
   return fixed(lines);
 }
 

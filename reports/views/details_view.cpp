@@ -12,11 +12,7 @@ namespace {
 constexpr Paragraph kItem{.indent = 4, .hanging = 2};
 
 void append_judgement(Lines& lines, const Judgement& judgement, const ViewOptions& options) {
-  std::string text = fmt::format("{} in {}, by {}", title_of(ruling_of(judgement)),
-                                 judgement.operation, name_of(judgement.evidence));
-  if (judgement.requested()) text += ", permitted by " + judgement.requested_by;
-  if (!judgement.detail.empty()) text += ": " + judgement.detail;
-  append(lines, wrapped(text, kItem, options));
+  append(lines, wrapped(judgement_text(judgement), kItem, options));
   append(lines, wrapped(measured_text(judgement.measured), kItem, options));
   if (!judgement.worst) return;
   append(lines, wrapped("worst " + element_text(*judgement.worst), kItem, options));

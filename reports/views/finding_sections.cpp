@@ -33,10 +33,6 @@ Fold pointers_to(const std::vector<Finding>& findings) {
   return all;
 }
 
-bool has_own_section(const Finding* finding) {
-  return finding->kind == FindingKind::untested_gpu || finding->kind == FindingKind::absent;
-}
-
 // One result can have several findings.
 std::size_t results_in(const Fold& fold) {
   std::set<std::tuple<std::string_view, std::string_view, std::string_view>> results;
@@ -196,6 +192,10 @@ Section passing_section(Groups groups, const Report& report, const ViewOptions& 
 
 }  // namespace
 
+bool has_own_section(const Finding* finding) {
+  return finding->kind == FindingKind::untested_gpu || finding->kind == FindingKind::absent;
+}
+
 std::string title_of(const Ruling& ruling) {
   const std::string_view heading = heading_of(ruling, ruling);
   const std::string title = ruling.requested ? "requested precision" : std::string(heading);
@@ -280,6 +280,14 @@ std::string element_text(const Element& element) {
   return fmt::format("{}[{}]: got {}, true value {}, allowance {:.3g} (error {:.3g})",
                      element.output, element.index, digits(element.got), digits(element.truth),
                      element.allowance, element.error);
+}
+
+std::string judgement_text(const Judgement& judgement) {
+  std::string text = fmt::format("{} in {}, by {}", title_of(ruling_of(judgement)),
+                                 judgement.operation, name_of(judgement.evidence));
+  if (judgement.requested()) text += ", permitted by " + judgement.requested_by;
+  if (!judgement.detail.empty()) text += ": " + judgement.detail;
+  return text;
 }
 
 std::string known_note(const Finding& finding) {

@@ -140,6 +140,13 @@ Notes policy_notes(const Gate& gate) {
   return notes;
 }
 
+std::string compared_text(const BaselineChanges& changes) {
+  const std::size_t changed = changes.bits.total();
+  return fmt::format("Of {} judged in the baseline too, {} changed bits.",
+                     counted(changes.compared, "result"),
+                     changed == 0 ? "none" : with_commas(changed));
+}
+
 std::string valid_change_text(const BaselineChanges& changes) {
   const ChangedBits& bits = changes.bits;
   if (bits.valid == 0) return "";

@@ -29,6 +29,8 @@ Notes cause_notes(const Gate& gate, std::size_t most);
 Notes twin_notes(const Report& report, const std::vector<OddTwins>& twins, std::size_t most);
 Notes policy_notes(const Gate& gate);
 
+// "Of 9 results judged in the baseline too, 2 changed bits."
+std::string compared_text(const BaselineChanges& changes);
 // "bits changed, still valid, because of ..."; empty if no valid result changed.
 std::string valid_change_text(const BaselineChanges& changes);
 // "changed on node-1: torch 2.10.0 -> 2.14.1". Empty without a baseline or a run.

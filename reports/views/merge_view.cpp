@@ -127,11 +127,6 @@ Section notes_section(const Report& report, const Merged& merged, const ViewOpti
   return {.render = render, .items = notes.size(), .least = 1, .weight = 8};
 }
 
-std::string parting_text(const Parting& parting) {
-  return fmt::format("{}: {}. That is hardware, not a mistake.", listed(parting.gpus, 4),
-                     parting.explanation);
-}
-
 // Once for all the operations that part in one way.
 Section partings_section(const Comparison& all, const ViewOptions& options) {
   std::vector<std::pair<Parting, std::set<std::string>>> partings;

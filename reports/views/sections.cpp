@@ -20,24 +20,6 @@ std::string joined(const std::vector<std::string>& parts, std::string_view separ
   return text;
 }
 
-std::string description_of(const RunRecord& run) {
-  const std::string version = torch_version_of(run);
-  const std::string blas = blas_of(run);
-  const std::string cores = fact(run.machine, "cores");
-  std::vector<std::string> parts{version.empty() ? "PyTorch not tested"
-                                                 : "PyTorch " + version +
-                                                       (blas.empty() ? "" : " (" + blas + ")")};
-  const std::vector<std::string> simulated = simulated_gpus_of(run);
-  parts.insert(parts.begin(), simulated.begin(), simulated.end());
-  std::set<std::string> gpus;
-  for (const Gpu& gpu : run.gpus) gpus.insert(gpu.name);
-  parts.insert(parts.end(), gpus.begin(), gpus.end());
-  parts.push_back(fact(run.machine, "cpu"));
-  parts.push_back(fact(run.machine, "architecture"));
-  if (!cores.empty()) parts.push_back(cores + (cores == "1" ? " core" : " cores"));
-  return joined(parts, ", ");
-}
-
 // The machines of which one thing is true, so that a fleet says it once.
 template <class Thing>
 struct OnMachines {
@@ -60,6 +42,24 @@ std::string on_machines(const std::vector<std::string>& machines, const Report& 
 }
 
 }  // namespace
+
+std::string description_of(const RunRecord& run) {
+  const std::string version = torch_version_of(run);
+  const std::string blas = blas_of(run);
+  const std::string cores = fact(run.machine, "cores");
+  std::vector<std::string> parts{version.empty() ? "PyTorch not tested"
+                                                 : "PyTorch " + version +
+                                                       (blas.empty() ? "" : " (" + blas + ")")};
+  const std::vector<std::string> simulated = simulated_gpus_of(run);
+  parts.insert(parts.begin(), simulated.begin(), simulated.end());
+  std::set<std::string> gpus;
+  for (const Gpu& gpu : run.gpus) gpus.insert(gpu.name);
+  parts.insert(parts.end(), gpus.begin(), gpus.end());
+  parts.push_back(fact(run.machine, "cpu"));
+  parts.push_back(fact(run.machine, "architecture"));
+  if (!cores.empty()) parts.push_back(cores + (cores == "1" ? " core" : " cores"));
+  return joined(parts, ", ");
+}
 
 Section answer_section(const Line& answer, const ViewOptions& options) {
   return fixed(wrapped(answer.text, {.most_lines = 4, .tone = answer.tone}, options));

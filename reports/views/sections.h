@@ -18,6 +18,8 @@ namespace samebits {
 std::string title_of(const Ruling& ruling);
 // "out[3]: got 1.5, true value 1.25, allowance 1e-07 (error 0.25)"
 std::string element_text(const Element& element);
+// "bug (overflow) in sum, by bound: DETAIL"
+std::string judgement_text(const Judgement& judgement);
 // "known finding NAME", "known in torch 2.6 to 2.16 as NAME, but new in this version", or nothing.
 std::string known_note(const Finding& finding);
 
@@ -27,6 +29,9 @@ std::string subject_of(const Finding& finding);
 std::string where_text(const Finding& finding);
 // Its detail and its worst element.
 std::string evidence_of(const Finding& finding);
+
+// Whether it is an untested GPU or an absent machine.
+bool has_own_section(const Finding* finding);
 
 using Fold = std::vector<const Finding*>;  // never empty
 // By subject, the gravest and most frequent first.
@@ -53,11 +58,17 @@ Section absent_section(const Report& report, const ViewOptions& options);
 
 // cause_section.cpp
 
+std::string parting_text(const Parting& parting);
+// "torch-cpu/avx2/t1 on a"
+std::string place_text(const Member& member, const std::vector<std::string>& names);
 // "here is torch-cpu/avx2/t1 on a, there is torch-cpu/avx2/t2 on b"
 std::string sides_text(const Explanation& explanation, const std::vector<std::string>& names);
 Section causes_section(const Causes& causes, const Report& report, const ViewOptions& options);
 
 // sections.cpp
+
+// "PyTorch 2.14.1 (MKL 2026.1), AMD EPYC, x86_64, 2 cores"
+std::string description_of(const RunRecord& run);
 
 Section answer_section(const Line& answer, const ViewOptions& options);
 Section gpu_section(const Report& report, const ViewOptions& options);

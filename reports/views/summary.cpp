@@ -81,6 +81,8 @@ void add_factors(std::vector<Factors>& sets, const std::vector<Factors>& more) {
   sets = least_of(std::move(sets));
 }
 
+}  // namespace
+
 std::vector<std::string> libraries_in(const Report& report) {
   std::set<std::string> names;
   for (const RunRecord& run : report.runs) {
@@ -93,8 +95,6 @@ std::vector<std::string> libraries_in(const Report& report) {
   std::ranges::stable_partition(libraries, [](const auto& name) { return name == kSimulated; });
   return libraries;
 }
-
-}  // namespace
 
 void Tally::add(std::string_view heading, std::size_t count) {
   counts_.at(position_of(heading)) += count;

@@ -76,6 +76,9 @@ Agreement agreement_of(const Comparison& comparison, const std::string& library)
 // Among PyTorch's backends.
 Causes torch_causes(const Report& report);
 
+// Each library_of() once, simulated GPUs and PyTorch first.
+std::vector<std::string> libraries_in(const Report& report);
+
 struct Merged {
   Comparison all;
   // Those with something to compare, simulated GPUs and PyTorch first; failing any, all backends
