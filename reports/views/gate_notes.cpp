@@ -161,7 +161,7 @@ std::string valid_change_text(const BaselineChanges& changes) {
     }
   }
   std::string text = "bits changed, still valid, because ";
-  text += causes.empty() ? "a legal evaluation gives them" : "of " + listed(causes, 4);
+  text += causes.empty() ? "a legal evaluation gives them" : "of " + listed(causes, 6);
   if (unmeasured > 0) text += "; no cause was measured in " + counted(unmeasured, "case");
   return text + ".";
 }
