@@ -55,7 +55,8 @@ int check_command(CheckArguments& arguments, const OutputFlags& flags) {
                                              arguments.markdown});
   const Policy policy = arguments.policy ? load_policy(*arguments.policy) : Policy();
   const std::optional<Report> baseline = load_baseline(arguments);
-  const Report report = load_reports(arguments.reports);
+  // A baseline kept among the reports must not stand in for the machines that are gone.
+  const Report report = load_reports(arguments.reports, {arguments.baseline.value_or("")});
   const Gate gate = check(report, shipped_known_findings(),
                           {.strict = arguments.strict,
                            .allow_untested_gpu = arguments.allow_untested_gpu,

@@ -8,6 +8,7 @@
 
 #include "cli/commands.h"
 #include "core/installation.h"
+#include "reports/text.h"
 
 namespace samebits {
 namespace {
@@ -78,7 +79,10 @@ void Flags::operands(const char* name, std::vector<std::string>& values, const s
 }
 
 void Flags::reports(std::vector<std::filesystem::path>& values) {
-  add_paths(*command_, "REPORT", values, "Reports written by run or merge")->required();
+  add_paths(
+      *command_, "REPORT", values,
+      "Reports written by run or merge (plain, gzip or zstd), folders of them, or - for stdin")
+      ->required();
 }
 
 void Flags::excludes(const char* name, const char* other) {
@@ -96,6 +100,9 @@ int parse_and_run(std::span<const Subcommand> commands, int argc, char** argv) {
                "samebits");
   app.set_version_flag("--version", fmt::format("samebits {}", version()));
   app.footer("Exit status: 0 done, 1 check failed, 2 bad usage, bad input or an unfinished job.");
+  app.failure_message([](const CLI::App* parser, const CLI::Error& error) {
+    return printable_lines(CLI::FailureMessage::simple(parser, error));
+  });
   app.require_subcommand(0, 1);
   OutputFlags output;
   std::vector<std::pair<const CLI::App*, Action>> actions;

@@ -5,6 +5,8 @@
 #include <cstdio>
 
 #include "cli/commands.h"
+#include "core/interrupt.h"
+#include "reports/text.h"
 
 namespace samebits {
 namespace {
@@ -28,12 +30,17 @@ int main(int argc, char** argv) {
   std::fesetenv(FE_DFL_ENV);
   // A file over the size limit should give an error that names it, not end the process unexplained.
   std::signal(SIGXFSZ, SIG_IGN);
+  samebits::clean_up_on_interrupt();
+  int status = samebits::kCannotFinish;
+  std::string complaint;
   try {
-    return samebits::parse_and_run(samebits::kCommands, argc, argv);
+    status = samebits::parse_and_run(samebits::kCommands, argc, argv);
   } catch (const std::bad_alloc&) {
-    std::fputs("samebits: out of memory\n", stderr);
+    complaint = "out of memory";
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "samebits: %s\n", error.what());
+    complaint = samebits::printable_lines(error.what());
   }
-  return samebits::kCannotFinish;
+  samebits::stop_if_interrupted();
+  if (!complaint.empty()) std::fprintf(stderr, "samebits: %s\n", complaint.c_str());
+  return status;
 }

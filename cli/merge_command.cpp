@@ -18,9 +18,10 @@ int merge_command(MergeArguments& arguments, const OutputFlags& flags) {
   arguments.merged.prepare(arguments.reports);
   std::vector<Absentee> absent(arguments.absent.size());
   std::ranges::transform(arguments.absent, absent.begin(), fleet::parse_absentee);
-  arguments.merged.deliver(
-      fleet::with_absent(load_reports(arguments.reports), absent, arguments.merged.expected),
-      flags);
+  // What an earlier merge wrote into the folder would bring back runs that have left it.
+  Report report = load_reports(arguments.reports, {arguments.merged.file.value_or("")});
+  arguments.merged.deliver(fleet::with_absent(std::move(report), absent, arguments.merged.expected),
+                           flags);
   return kSuccess;
 }
 
@@ -29,7 +30,7 @@ int merge_command(MergeArguments& arguments, const OutputFlags& flags) {
 Action declare_merge(Flags& flags) {
   const auto arguments = std::make_shared<MergeArguments>();
   flags.reports(arguments->reports);
-  arguments->merged.declare(flags, "Write the merged report here");
+  arguments->merged.declare(flags, "Write the merged report here; .gz or .zst compresses it");
   flags.texts("--absent", "NAME:KIND:REASON", arguments->absent,
               "List this machine as dead, slow or failed");
   return [arguments](const OutputFlags& output) { return merge_command(*arguments, output); };

@@ -8,6 +8,7 @@
 
 #include "core/error.h"
 #include "core/files.h"
+#include "reports/text.h"
 
 namespace samebits {
 
@@ -18,7 +19,7 @@ void print(std::string_view text) {
 }
 
 void announce(const std::filesystem::path& file) {
-  fmt::print(stderr, "Wrote {}\n", file.string());
+  fmt::print(stderr, "Wrote {}\n", printable(file.string()));
 }
 
 void require_own_file(std::string_view flag, const std::filesystem::path& file,

@@ -11,6 +11,7 @@
 #include <system_error>
 
 #include "core/error.h"
+#include "core/interrupt.h"
 #include "core/process.h"
 
 namespace samebits {
@@ -44,25 +45,37 @@ fs::path target_of(const fs::path& path) {
   return target;
 }
 
+int create_temporary(const fs::path& name, const fs::path& shown) {
+  const Leftovers leftovers;
+  const int file = open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  if (file < 0) fail("write", shown);
+  leftovers.paths.insert(name);
+  return file;
+}
+
 // A new file beside the target, removed unless it takes the target's place.
 class Draft {
  public:
   explicit Draft(const fs::path& path)
       : target_(target_of(path)),
         name_(target_.parent_path() / fmt::format(".samebits-{:08x}.tmp", std::random_device()())),
-        file_(open(name_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) {
-    if (file_.number() < 0) fail("write", path);
-  }
+        file_(create_temporary(name_, path)) {}
   Draft(const Draft&) = delete;
   Draft& operator=(const Draft&) = delete;
-  ~Draft() { unlink(name_.c_str()); }
+  ~Draft() {
+    const Leftovers leftovers;
+    unlink(name_.c_str());
+    leftovers.paths.erase(name_);
+  }
 
   [[nodiscard]] const Descriptor& file() const { return file_; }
 
   [[nodiscard]] bool replace_target() const {
     struct stat old{};
     if (stat(target_.c_str(), &old) == 0) fchmod(file_.number(), old.st_mode & 0777);
-    return fsync(file_.number()) == 0 && rename(name_.c_str(), target_.c_str()) == 0;
+    if (fsync(file_.number()) != 0) return false;
+    const Leftovers unless_interrupted;
+    return rename(name_.c_str(), target_.c_str()) == 0;
   }
 
  private:
@@ -71,13 +84,14 @@ class Draft {
   Descriptor file_;
 };
 
-bool write_all(const Descriptor& file, std::string_view text) {
-  while (!text.empty()) {
-    const ssize_t written = write(file.number(), text.data(), text.size());
-    if (written < 0 && errno != EINTR) return false;
-    if (written > 0) text.remove_prefix(static_cast<std::size_t>(written));
-  }
-  return true;
+TextSink sink_into(const Descriptor& file, const fs::path& path) {
+  return [&file, &path](std::string_view text) {
+    while (!text.empty()) {
+      const ssize_t written = write(file.number(), text.data(), text.size());
+      if (written < 0 && errno != EINTR) fail("write", path);
+      if (written > 0) text.remove_prefix(static_cast<std::size_t>(written));
+    }
+  };
 }
 
 }  // namespace
@@ -99,13 +113,20 @@ std::string read_file(const fs::path& path, std::size_t most_bytes) {
 }
 
 void write_file_atomically(const fs::path& path, std::string_view text) {
+  stream_file_atomically(path, [text](const TextSink& sink) { sink(text); });
+}
+
+void stream_file_atomically(const fs::path& path,
+                            const std::function<void(const TextSink&)>& produce) {
   if (is_stream(path)) {
     const Descriptor stream(open(path.c_str(), O_WRONLY | O_CLOEXEC));
-    if (stream.number() < 0 || !write_all(stream, text)) fail("write", path);
+    if (stream.number() < 0) fail("write", path);
+    produce(sink_into(stream, path));
     return;
   }
   const Draft draft(path);
-  if (!write_all(draft.file(), text) || !draft.replace_target()) fail("write", path);
+  produce(sink_into(draft.file(), path));
+  if (!draft.replace_target()) fail("write", path);
 }
 
 void require_writable(const fs::path& path) {

@@ -22,12 +22,16 @@
 #include <vector>
 
 #include "core/error.h"
+#include "core/interrupt.h"
+#include "core/process_tree.h"
 #include "core/wire.h"
 
 namespace samebits {
 namespace {
 
 constexpr off_t kKeptOutputBytes = off_t{1} << 20;
+// A process stuck in a driver may ignore even SIGKILL; it must not take the report with it.
+constexpr std::chrono::seconds kTimeToDie(5);
 
 // Linux sends a child its parent-death signal when the *thread* that forked it ends, so every
 // fork happens on one thread that lives as long as the process.
@@ -101,6 +105,14 @@ std::string tail_of(const Descriptor& file) {
   return text;
 }
 
+std::optional<int> status_if_ended(pid_t child) {
+  const Leftovers leftovers;
+  int status = 0;
+  const pid_t ended = waitpid(child, &status, WNOHANG);
+  if (ended != 0) leftovers.processes.erase(child);
+  return ended == child ? std::optional(status) : std::nullopt;
+}
+
 std::string signal_name(int number) {
   switch (number) {
     case SIGSEGV:
@@ -143,6 +155,7 @@ Process::Process(const Command& command, std::optional<int> socket)
   {
     const Descriptor failure_out(moved_out_of_the_way(ends[1]));
     const pid_t parent = getpid();
+    const Leftovers leftovers;
     id_ = ForkingThread::run([&]() -> pid_t {
       const pid_t child = fork();
       if (child < 0) failure = errno;
@@ -157,8 +170,9 @@ Process::Process(const Command& command, std::optional<int> socket)
       const int reason = errno;
       _exit(write(failure_out.number(), &reason, sizeof reason) < 0 ? 126 : 127);
     });
+    if (id_ > 0) leftovers.processes.insert(id_);
   }
-  if (id_ > 0 && read(failure_in.number(), &failure, sizeof failure) > 0) waitpid(id_, nullptr, 0);
+  if (id_ > 0 && read(failure_in.number(), &failure, sizeof failure) > 0) wait(kTimeToDie);
   if (failure != 0) {
     throw Error(fmt::format("cannot start {}: {}", arguments.at(0),
                             std::generic_category().message(failure)));
@@ -167,24 +181,22 @@ Process::Process(const Command& command, std::optional<int> socket)
 
 Process::~Process() {
   if (status_) return;
-  kill(id_, SIGKILL);
-  // A process stuck in a driver may ignore even that; it must not take the report with it.
-  wait(std::chrono::seconds(5));
+  {
+    const Leftovers no_interrupt_meanwhile;
+    end_process_trees({id_}, std::chrono::milliseconds(0));
+  }
+  wait(kTimeToDie);
 }
 
 bool Process::wait(std::chrono::milliseconds limit) {
   const auto deadline = std::chrono::steady_clock::now() + limit;
   std::chrono::microseconds pause(100);
   while (!status_) {
-    int status = 0;
-    if (waitpid(id_, &status, WNOHANG) == id_) {
-      status_ = status;
-    } else if (std::chrono::steady_clock::now() >= deadline) {
-      return false;
-    } else {
-      std::this_thread::sleep_for(pause);
-      pause = std::min(2 * pause, std::chrono::microseconds(10000));
-    }
+    status_ = status_if_ended(id_);
+    if (status_) break;
+    if (std::chrono::steady_clock::now() >= deadline) return false;
+    std::this_thread::sleep_for(pause);
+    pause = std::min(2 * pause, std::chrono::microseconds(10000));
   }
   return true;
 }

@@ -31,7 +31,7 @@ class Process {
   explicit Process(const Command& command, std::optional<int> socket = std::nullopt);
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
-  // Kills it if it still runs.
+  // Kills it, and what it started, if it still runs.
   ~Process();
 
   // Whether it ended within the time.

@@ -2,14 +2,20 @@ samebits_library(reports
   SOURCES
     compare/known.cpp
   PUBLIC samebits_verdict
-  PRIVATE nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus zstd::zstd ZLIB::ZLIB)
+  PRIVATE nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus zstd::zstd ZLIB::ZLIB
+          xxhash::headers)
 samebits_embed(samebits_reports known_findings ${CMAKE_CURRENT_SOURCE_DIR}/known_findings.json)
 
 samebits_unit(samebits_reports basics
   machines.cpp names.cpp settings.cpp text.cpp)
 
+samebits_unit(samebits_reports storage
+  file/byte_reader.cpp file/codecs.cpp file/folders.cpp file/packing.cpp file/record_pool.cpp
+  file/record_reader.cpp file/report_reader.cpp report.cpp)
+
 samebits_unit(samebits_reports file
-  file/json_reader.cpp file/json_writer.cpp file/report_reader.cpp report.cpp)
+  file/json_input.cpp file/json_parser.cpp file/json_reader.cpp file/json_writer.cpp
+  file/report_writer.cpp)
 
 samebits_unit(samebits_reports compare
   compare/cause_rows.cpp compare/causes.cpp compare/compare.cpp compare/factors.cpp

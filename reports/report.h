@@ -14,7 +14,7 @@ namespace samebits {
 
 inline constexpr std::string_view kReportFormat = "samebits-report";
 inline constexpr int kReportVersion = 2;
-inline constexpr std::size_t kMostReportBytes = std::size_t{1} << 30;
+inline constexpr std::size_t kMostReportBytes = std::size_t{1} << 30;  // as stored
 
 enum class Absence : std::uint8_t {
   dead,    // it went away, or nothing was heard from it
@@ -37,17 +37,25 @@ struct Report {
   std::vector<Absentee> absent;
 };
 
-// Both in an order that depends on their content alone, with copies dropped.
+// Where spelling everything out for each run stops: files and JSON views then fold what is equal.
+inline bool is_large(const Report& report) { return report.runs.size() > 32; }
+
+// Both in an order that depends on their content alone, with copies dropped. Equal cases, and equal
+// outcomes, come to share one address.
 Report merge_runs(std::vector<RunRecord> runs, std::vector<Absentee> absent = {});
 
-// Reads and merges the files. Throws an Error that names the file, the place and the cause.
-Report load_reports(const std::vector<std::filesystem::path>& files);
+// Reads and merges files, which may be compressed, and the reports in folders. A file in `except`
+// is read only if it is named itself. Says on stderr what it passed over in a folder. Throws an
+// Error that names the file, the place and the cause.
+Report load_reports(const std::vector<std::filesystem::path>& paths,
+                    const std::vector<std::filesystem::path>& except = {});
+// Compressed, if the name ends in .gz or .zst.
 void save_report(const std::filesystem::path& file, const Report& report);
 
-// The same without the file system. `source` names the text in errors.
-Report parse_report(std::string_view text, std::string_view source);
+// The same without the file system. `source` names the bytes in errors.
+Report parse_report(std::string_view bytes, std::string_view source);
 std::string serialize_report(const Report& report);
-// One run's part of that text. Two runs are the same run if this is equal.
+// One run in full. Two runs are the same run if this is equal.
 std::string serialize_run(const RunRecord& run);
 
 }  // namespace samebits

@@ -41,6 +41,11 @@ bool is_control(char32_t code) {
 
 template <class Predicate>
 std::string spelled_out(std::string_view text, Predicate unwanted) {
+  const auto plain = [&](char c) {
+    const auto code = static_cast<unsigned char>(c);
+    return code < 0x80 && !unwanted(code);
+  };
+  if (std::ranges::all_of(text, plain)) return std::string(text);
   std::string result;
   result.reserve(text.size());
   while (!text.empty()) {
@@ -74,6 +79,10 @@ std::string valid_utf8(std::string_view text) {
 }
 
 std::string printable(std::string_view text) { return spelled_out(text, is_control); }
+
+std::string printable_lines(std::string_view text) {
+  return spelled_out(text, [](char32_t code) { return code != '\n' && is_control(code); });
+}
 
 std::size_t width_of(std::string_view text) {
   return text.size() - static_cast<std::size_t>(std::ranges::count_if(text, continues));

@@ -12,6 +12,8 @@ namespace samebits {
 std::string valid_utf8(std::string_view text);
 // So are control characters and those that reorder a line. Applying it twice changes nothing.
 std::string printable(std::string_view text);
+// The same, but its line breaks stay.
+std::string printable_lines(std::string_view text);
 
 // In characters of valid UTF-8.
 std::size_t width_of(std::string_view text);

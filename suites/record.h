@@ -52,8 +52,8 @@ struct Outcome {
 
 // Backends with the very same outcome share one entry.
 struct Result {
-  std::vector<std::string> backends;
-  Outcome outcome;
+  SharedList<std::string> backends;
+  Shared<Outcome> outcome;
 };
 
 struct CaseRecord {

@@ -119,7 +119,7 @@ RunRecord run_suites(const RunOptions& options, const Progress& progress) {
   std::set<std::string> judged;
   for (const CaseRecord& record : run.cases) {
     for (const Result& result : record.results) {
-      if (result.outcome.status == Status::judged)
+      if (result.outcome->status == Status::judged)
         judged.insert(result.backends.begin(), result.backends.end());
     }
   }

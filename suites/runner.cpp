@@ -208,7 +208,7 @@ CaseRecord Runner::run_case(const Case& c) {
   for (auto& [member, outcome] : outcomes) {
     const auto [place, is_new] = places.try_emplace(key_of(outcome), record.results.size());
     if (is_new) record.results.push_back({.outcome = std::move(outcome)});
-    record.results[place->second].backends.push_back(members_[member].spec.name);
+    record.results[place->second].backends.edit().push_back(members_[member].spec.name);
   }
   return record;
 }

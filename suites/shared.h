@@ -1,8 +1,10 @@
 // A value that many can hold at the cost of one.
 #pragma once
 
+#include <initializer_list>
 #include <memory>
 #include <utility>
+#include <vector>
 
 namespace samebits {
 
@@ -34,6 +36,22 @@ class Shared {
   }
 
   std::shared_ptr<T> value_;
+};
+
+// Reads like a constant vector.
+template <class T>
+class SharedList : public Shared<std::vector<T>> {
+ public:
+  SharedList() = default;
+  // NOLINTNEXTLINE(*-explicit-*)
+  SharedList(std::vector<T> items) : Shared<std::vector<T>>(std::move(items)) {}
+  SharedList(std::initializer_list<T> items) : SharedList(std::vector<T>(items)) {}
+
+  [[nodiscard]] auto begin() const { return this->get()->begin(); }
+  [[nodiscard]] auto end() const { return this->get()->end(); }
+  [[nodiscard]] std::size_t size() const { return this->get()->size(); }
+  [[nodiscard]] bool empty() const { return this->get()->empty(); }
+  [[nodiscard]] const T& front() const { return this->get()->front(); }
 };
 
 }  // namespace samebits

@@ -13,6 +13,7 @@
 #include <sstream>
 
 #include "core/installation.h"
+#include "core/interrupt.h"
 #include "core/process.h"
 #include "kernels/torch/adapter/isa.h"
 #include "kernels/torch/cache.h"
@@ -90,16 +91,19 @@ class Scratch {
   explicit Scratch(const fs::path& parent) {
     remove_abandoned(parent);
     std::string name = (parent / "build-XXXXXX").string();
+    const Leftovers leftovers;
     if (mkdtemp(name.data()) == nullptr) {
       throw fs::filesystem_error("cannot write", parent, {errno, std::generic_category()});
     }
     path_ = name;
+    leftovers.paths.insert(path_);
   }
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
   ~Scratch() {
     std::error_code ignored;
     fs::remove_all(path_, ignored);
+    Leftovers().paths.erase(path_);
   }
   [[nodiscard]] const fs::path& path() const { return path_; }
 

@@ -7,6 +7,9 @@
 namespace samebits {
 namespace {
 
+// Every two are held against each other.
+constexpr std::size_t kMostExplainedGroups = 200;
+
 const Facts& measured_of(const Member& member) { return member.outcome->judgement.measured; }
 
 // For each backend's name, the group's first member that was measured.
@@ -49,6 +52,7 @@ std::optional<Explanation> between(const Speakers& first, const Speakers& second
 }  // namespace
 
 std::optional<Explanation> explanation_of(const std::vector<Group>& groups) {
+  if (groups.size() > kMostExplainedGroups) return {};
   std::vector<Speakers> earlier;
   std::optional<Explanation> best;
   std::set<std::string> causes;

@@ -43,8 +43,8 @@ void rule_on_bits(const std::vector<Member>& members, Split& split) {
   split.rounding_within = rounding && split.ruling.verdict == Verdict::state;
 }
 
-Split split_of(const std::vector<Member>& members, const KnownFindings& known,
-               const FactorTable& factors) {
+Split split_of(const Lineup& lineup, const KnownFindings& known, const FactorTable& factors) {
+  const std::vector<Member>& members = lineup.speakers;
   Split split{.record = members.front().record, .groups = groups_of(members)};
   split.same_bits = split.groups.size() == 1 && std::ranges::all_of(members, [](const Member& m) {
                       return m.judged() && m.outcome->repeatable;
@@ -65,6 +65,7 @@ Split split_of(const std::vector<Member>& members, const KnownFindings& known,
     split.ruling.raise_to(broken);
     split.without_known.raise_to(broken);
   }
+  if (members.size() < lineup.members.size()) split.groups = groups_of(lineup.members);
   return split;
 }
 
@@ -100,12 +101,6 @@ void add_fused_remedies(std::vector<Split>& splits) {
   }
 }
 
-std::size_t runs_among(const std::vector<Member>& members) {
-  std::set<std::size_t> runs;
-  for (const Member& member : members) runs.insert(member.run);
-  return runs.size();
-}
-
 }  // namespace
 
 std::string cause_of_rounding(const std::vector<Member>& members) {
@@ -124,29 +119,23 @@ std::string cause_of_rounding(const std::vector<Member>& members) {
 Comparison compare(const Report& report, const CompareOptions& options) {
   const KnownFindings none;
   const FactorTable factors(report);
+  const Remedies remedies(report);
   Comparison comparison;
   std::set<std::string_view> redefined;
-  for (Lineup& lineup : lineups_of(report)) {
-    std::vector<Member>& members = lineup.members;
-    std::erase_if(members, [&](const Member& member) {
-      return !options.library.empty() && library_of(*member.backend) != options.library;
-    });
-    if (members.empty()) continue;
-    const std::size_t runs = runs_among(members);
-    if ((report.runs.size() == 1 ? members.size() : runs) > 1) {
-      comparison.cases.push_back(
-          split_of(members, options.known != nullptr ? *options.known : none, factors));
-      Split& split = comparison.cases.back();
-      if (split.groups.size() > 1 && !inputs_differ(members)) {
-        split.remedy = remedy_for(report, members);
+  for_each_lineup(report, options.library, [&](const Lineup& lineup) {
+    if ((report.runs.size() == 1 ? lineup.members.size() : lineup.runs) > 1) {
+      Split& split = comparison.cases.emplace_back(
+          split_of(lineup, options.known != nullptr ? *options.known : none, factors));
+      if (split.groups.size() > 1 && !inputs_differ(lineup.speakers)) {
+        split.remedy = remedies.for_members(lineup.speakers);
       }
-      if (runs < report.runs.size()) ++comparison.not_everywhere;
+      if (lineup.runs < report.runs.size()) ++comparison.not_everywhere;
     } else if (lineup.redefined) {
-      redefined.insert(members.front().record->id);
+      redefined.insert(lineup.members.front().record->id);
     } else {
       ++comparison.alone;
     }
-  }
+  });
   add_fused_remedies(comparison.cases);
   for (const Split& split : comparison.cases) redefined.erase(split.record->id);
   comparison.redefined = redefined.size();

@@ -4,8 +4,9 @@
 #include <array>
 #include <bitset>
 #include <cstddef>
-#include <map>
+#include <set>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "reports/compare/members.h"
@@ -38,6 +39,8 @@ std::vector<Factors> least_of(std::vector<Factors> sets);
 class FactorTable {
  public:
   explicit FactorTable(const Report& report);
+  FactorTable(const FactorTable&) = delete;
+  FactorTable& operator=(const FactorTable&) = delete;
 
   // For each two members that got the same inputs and gave different bits, the factors in which
   // they differ; then the least of those sets.
@@ -52,11 +55,11 @@ class FactorTable {
 
     auto operator<=>(const Setup&) const = default;
   };
-
-  [[nodiscard]] Factors between(const Member& a, const Member& b) const;
+  class Search;
 
   const Report* report_;
-  std::map<const BackendRecord*, Setup> setups_;
+  std::set<Setup> distinct_;
+  std::unordered_map<const BackendRecord*, const Setup*> setups_;
 };
 
 }  // namespace samebits

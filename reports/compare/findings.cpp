@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <tuple>
 #include <utility>
 
@@ -74,17 +75,18 @@ class Collector {
 
   std::vector<Finding> collect() && {
     std::vector<bool> judged(report_->runs.size());
-    for (const Lineup& lineup : lineups_of(*report_)) {
+    for_each_lineup(*report_, "", [&](const Lineup& lineup) {
       for (const Member& member : lineup.members) {
         if (member.judged()) judged[member.run] = true;
-        for (Finding& own :
-             findings_of(*member.record, *member.backend, *member.outcome, *known_)) {
-          add(std::move(own), member);
-        }
+        add_own(member);
       }
-      for (const BrokenPromise& broken : broken_promises(lineup.members)) add_promise(broken);
-      if (inputs_differ(lineup.members)) add_inputs(lineup.members);
-    }
+      if (!broken_promises(lineup.speakers).empty()) {
+        for (const BrokenPromise& broken : broken_promises(lineup.members)) add_promise(broken);
+      }
+      if (inputs_differ(lineup.speakers)) add_inputs(lineup.members);
+      reruns_.clear();
+      judgements_.clear();
+    });
     for (std::size_t run = 0; run < judged.size(); ++run) add_machine(run, judged[run]);
     sort_gravest_first(findings_);
     return std::move(findings_);
@@ -100,8 +102,22 @@ class Collector {
   void add(Finding finding, const Member& member) {
     finding.case_id = member.record->id;
     finding.backend = member.backend->name;
-    finding.rerun = rerun_arguments(member.record->id, *member.backend);
+    finding.rerun = rerun_of(member);
     add(std::move(finding), member.run);
+  }
+
+  void add_own(const Member& member) {
+    std::size_t position = 0;
+    for (Finding& own : findings_of(*member.record, *member.backend, *member.outcome, *known_)) {
+      own.judgement =
+          judgements_.try_emplace({member.outcome, position++}, own.judgement).first->second;
+      add(std::move(own), member);
+    }
+  }
+
+  SharedList<std::string> rerun_of(const Member& member) {
+    const std::vector<std::string> words = rerun_arguments(member.record->id, *member.backend);
+    return reruns_.try_emplace(words, words).first->second;
   }
 
   // The smallest group first, as that is where one would start to look.
@@ -122,27 +138,30 @@ class Collector {
         fmt::format("{} promises the same bits, but {}", broken.promise,
                     broken.groups.size() == 1 ? "they changed between repeats"
                                               : sides_of(broken.groups) + " differ");
+    const Finding finding =
+        finding_of(FindingKind::broken_promise,
+                   broken.groups.front().members.front().record->operation, detail);
     for (const Group& group : broken.groups) {
-      for (const Member& member : group.members) {
-        add(finding_of(FindingKind::broken_promise, member.record->operation, detail), member);
-      }
+      for (const Member& member : group.members) add(finding, member);
     }
   }
 
   void add_inputs(const std::vector<Member>& members) {
+    const auto like_first = [&](const Member& member) {
+      return member.record->input_hash == members.front().record->input_hash;
+    };
+    const Member& unlike_first = *std::ranges::find_if_not(members, like_first);
     const Member* last = nullptr;
     for (const Member& member : members) {
       if (last != nullptr && last->run == member.run) continue;
       last = &member;
-      const Member& other = *std::ranges::find_if(members, [&](const Member& candidate) {
-        return candidate.record->input_hash != member.record->input_hash;
-      });
+      const Member& other = like_first(member) ? unlike_first : members.front();
       Finding finding = finding_of(
           FindingKind::different_inputs, member.record->operation,
           fmt::format("the inputs should be the same everywhere, but hash to {} here and {} on {}",
                       member.record->input_hash, other.record->input_hash, names_[other.run]));
       finding.case_id = member.record->id;
-      finding.rerun = rerun_arguments(member.record->id, *member.backend);
+      finding.rerun = rerun_of(member);
       add(std::move(finding), member.run);
     }
   }
@@ -168,6 +187,9 @@ class Collector {
   const KnownFindings* known_;
   std::vector<std::string> names_;
   std::vector<Finding> findings_;
+  // Of the case at hand, so that the findings of twins take little room.
+  std::map<std::vector<std::string>, SharedList<std::string>> reruns_;
+  std::map<std::pair<const Outcome*, std::size_t>, Shared<Judgement>> judgements_;
 };
 
 }  // namespace
@@ -175,27 +197,23 @@ class Collector {
 std::string_view name_of(FindingKind kind) { return kKinds.at(static_cast<std::size_t>(kind)); }
 
 bool Finding::requested() const {
-  return judgement.verdict == Verdict::precision && judgement.requested();
+  return judgement->verdict == Verdict::precision && judgement->requested();
 }
 
 bool Finding::serious() const {
   if (known != nullptr || requested()) return false;
-  return kind != FindingKind::judgement || judgement.verdict != Verdict::unproven;
+  return kind != FindingKind::judgement || judgement->verdict != Verdict::unproven;
 }
 
 Finding finding_of(FindingKind kind, const std::string& subject, const std::string& detail) {
-  Finding finding{.kind = kind};
-  finding.judgement.operation = subject;
-  finding.judgement.detail = detail;
-  finding.judgement.cause = name_of(kind);
+  Judgement judgement{.operation = subject, .cause = std::string(name_of(kind)), .detail = detail};
   if (kind == FindingKind::different_inputs) {
-    finding.judgement.verdict = Verdict::state;
-    finding.judgement.cause = "data";
+    judgement.verdict = Verdict::state;
+    judgement.cause = "data";
   } else {
-    finding.judgement.verdict =
-        kind >= FindingKind::broken_backend ? Verdict::unproven : Verdict::bug;
+    judgement.verdict = kind >= FindingKind::broken_backend ? Verdict::unproven : Verdict::bug;
   }
-  return finding;
+  return {.kind = kind, .judgement = std::move(judgement)};
 }
 
 std::vector<Finding> findings_of(const Report& report, const KnownFindings& known) {
@@ -221,7 +239,7 @@ std::vector<Finding> findings_of(const CaseRecord& record, const BackendRecord& 
 
 void sort_gravest_first(std::vector<Finding>& findings) {
   std::ranges::stable_sort(findings, {}, [](const Finding& finding) {
-    return std::tuple(!finding.serious(), -finding.judgement.gravity(), finding.kind);
+    return std::tuple(!finding.serious(), -finding.judgement->gravity(), finding.kind);
   });
 }
 

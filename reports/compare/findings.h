@@ -45,8 +45,8 @@ struct Finding {
   std::string backend;  // likewise
   // Every kind has one. A result that never came is a `bug` whose cause is its status; what went
   // untested is `unproven`.
-  Judgement judgement;
-  std::vector<std::string> rerun;  // the arguments of samebits that run it again, if any do
+  Shared<Judgement> judgement;
+  SharedList<std::string> rerun;  // the arguments of samebits that run it again, if any do
   // These point into the list that was searched.
   const KnownFinding* known = nullptr;
   const KnownFinding* known_in_other_versions = nullptr;

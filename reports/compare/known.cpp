@@ -5,7 +5,7 @@
 #include <charconv>
 #include <set>
 
-#include "reports/file/json_reader.h"
+#include "reports/file/json_parser.h"
 
 namespace samebits {
 namespace {
@@ -80,7 +80,7 @@ std::string KnownFinding::versions() const {
 
 KnownFindings parse_known_findings(std::string_view text, std::string_view source) {
   KnownFindings entries;
-  read_json(text, source, [&](const JsonNode& root) {
+  read_json(bytes_of_text(text), source, [&](const JsonNode& root) {
     std::set<std::string> names;
     for (const JsonNode& node : root.items()) {
       entries.push_back(read_entry(node));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -23,9 +24,17 @@ struct Member {
 // Suite versions that gave one id different inputs have a lineup each.
 struct Lineup {
   std::vector<Member> members;  // never empty
-  bool redefined = false;       // another lineup has this id
+  // The members without a third run's, wherever runs are set up alike and have the same record.
+  // They show all that the members do but their number, and are few however large the fleet.
+  std::vector<Member> speakers;
+  std::size_t runs = 0;
+  bool redefined = false;  // another lineup has this id
 };
 
+// Among the backends with this library_of(), or all if it is empty. One at a time, as a fleet has
+// millions of members.
+void for_each_lineup(const Report& report, const std::string& library,
+                     const std::function<void(Lineup&)>& visit);
 std::vector<Lineup> lineups_of(const Report& report);
 
 struct Group {

@@ -3,20 +3,19 @@
 #include <algorithm>
 #include <array>
 #include <functional>
+#include <map>
 #include <set>
 #include <span>
+#include <unordered_set>
 
 #include "reports/machines.h"
 
 namespace samebits {
 namespace {
 
-// A member, with what settings choose among.
 struct Party {
   const Member* member;
-  const RunRecord* run;
-  NameParts parts;
-  std::string kind;  // what no setting changes
+  const Remedies::Traits* traits;
 };
 using Parties = std::vector<Party>;
 
@@ -34,8 +33,8 @@ bool agree(const Parties& parties) {
 }
 
 std::size_t kinds_among(const Parties& parties) {
-  std::set<std::string_view> kinds;
-  for (const Party& party : parties) kinds.insert(party.kind);
+  std::unordered_set<std::size_t> kinds;
+  for (const Party& party : parties) kinds.insert(party.traits->kind);
   return kinds.size();
 }
 
@@ -49,8 +48,8 @@ std::string caps_text(const Parties& parties, const std::string& instruction_set
   for (const auto& [variable, blas] : kCaps) {
     for (const Party& party : parties) {
       const std::string value = fact(party.member->backend->description.switches, variable);
-      if (party.parts.instruction_set != instruction_set || value.empty() ||
-          !blas_of(*party.run).starts_with(blas)) {
+      if (party.traits->parts.instruction_set != instruction_set || value.empty() ||
+          !blas_of(*party.traits->run).starts_with(blas)) {
         continue;
       }
       text.append(" ").append(variable).append("=").append(value);
@@ -61,26 +60,31 @@ std::string caps_text(const Parties& parties, const std::string& instruction_set
 }
 
 std::vector<Setting> settings_among(const Parties& parties) {
-  std::vector<Setting> settings{
-      {"torch.set_num_threads(1)",
-       [](const Party& p) { return p.parts.threads.empty() || p.parts.threads == "t1"; }},
-      {"torch.backends.cuda.matmul.allow_tf32 = False",
-       [](const Party& p) { return p.parts.mode != "tf32-on"; }}};
+  std::vector<Setting> settings{{"torch.set_num_threads(1)",
+                                 [](const Party& p) {
+                                   return p.traits->parts.threads.empty() ||
+                                          p.traits->parts.threads == "t1";
+                                 }},
+                                {"torch.backends.cuda.matmul.allow_tf32 = False",
+                                 [](const Party& p) { return p.traits->parts.mode != "tf32-on"; }}};
   std::set<std::string> instruction_sets;
-  std::set<std::pair<std::string, std::string>> variables;
+  std::set<std::pair<std::string_view, std::string_view>> variables;
   for (const Party& party : parties) {
-    instruction_sets.insert(party.parts.instruction_set);
-    variables.insert(party.run->environment.begin(), party.run->environment.end());
+    instruction_sets.insert(party.traits->parts.instruction_set);
+    variables.insert(party.traits->run->environment.begin(), party.traits->run->environment.end());
   }
   instruction_sets.erase("");
   for (const auto& variable : variables) {
-    settings.push_back({variable.first + "=" + variable.second, [variable](const Party& p) {
-                          return fact(p.run->environment, variable.first) == variable.second;
+    settings.push_back({std::string(variable.first).append("=").append(variable.second),
+                        [variable](const Party& p) {
+                          return fact(p.traits->run->environment, variable.first) ==
+                                 variable.second;
                         }});
   }
   for (const std::string& set : instruction_sets) {
     settings.push_back({caps_text(parties, set), [set](const Party& p) {
-                          return p.parts.instruction_set.empty() || p.parts.instruction_set == set;
+                          return p.traits->parts.instruction_set.empty() ||
+                                 p.traits->parts.instruction_set == set;
                         }});
   }
   return settings;
@@ -117,20 +121,27 @@ std::string shared_by(const Parties& agreeing, const Parties& all,
 
 }  // namespace
 
-std::string remedy_for(const Report& report, const std::vector<Member>& members) {
+Remedies::Remedies(const Report& report) {
+  std::map<std::string, std::size_t> kinds;
+  for (const RunRecord& run : report.runs) {
+    const std::string machine = hardware_of(run) + torch_version_of(run) + blas_of(run);
+    for (const BackendRecord& backend : run.backends) {
+      if (!is_torch(backend)) continue;
+      Traits& traits = traits_[&backend] = {.run = &run, .parts = parts_of(backend)};
+      traits.kind = kinds.try_emplace(machine + traits.parts.device, kinds.size()).first->second;
+    }
+  }
+}
+
+std::string Remedies::for_members(const std::vector<Member>& members) const {
   Parties parties;
   for (const Member& member : members) {
     if (!is_torch(*member.backend)) continue;
     // Equal bits are no remedy if they are wrong.
     if (!member.judged() || member.outcome->judgement.verdict == Verdict::bug) return "";
-    parties.push_back({&member, &report.runs[member.run]});
+    parties.push_back({&member, &traits_.at(member.backend)});
   }
   if (agree(parties)) return "";
-  for (Party& party : parties) {
-    party.parts = parts_of(*party.member->backend);
-    party.kind = hardware_of(*party.run) + torch_version_of(*party.run) + blas_of(*party.run) +
-                 party.parts.device;
-  }
   const std::vector<Setting> settings = settings_among(parties);
   for (const std::size_t count : {1, 2, 3}) {
     const Parties agreeing = search(parties, kinds_among(parties), settings, count);

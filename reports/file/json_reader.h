@@ -15,15 +15,17 @@
 
 namespace samebits {
 
-inline constexpr std::size_t kMostJsonDepth = 16;
-// Held at one time, so streamed elements do not add up.
-inline constexpr std::size_t kMostJsonValues = std::size_t{1} << 24;
+// A parsed value, and how to say where it stood, such as "runs[0]".
+struct JsonOrigin {
+  const nlohmann::json* value;
+  std::function<std::string()> place;
+};
 
-// A value and its place, such as "runs[0].name".
+// A value within an origin, which must outlive it. Its place is worked out only for an error.
 class JsonNode {
  public:
-  JsonNode(const nlohmann::json& value, std::string place)
-      : value_(&value), place_(std::move(place)) {}
+  JsonNode(const nlohmann::json& value, const JsonOrigin& origin)
+      : value_(&value), origin_(&origin) {}
 
   [[noreturn]] void fail(std::string_view cause) const;
 
@@ -32,8 +34,7 @@ class JsonNode {
   // Requires an object with no other fields: a misspelt one would otherwise be dropped unseen.
   void allow_only(std::initializer_list<std::string_view> fields) const;
   [[nodiscard]] std::vector<JsonNode> items() const;
-  // Whether a JsonStream took this element.
-  [[nodiscard]] bool taken() const;
+  [[nodiscard]] bool is_number() const;
 
   [[nodiscard]] const std::string& text() const;
   [[nodiscard]] const std::string& nonempty_text() const;
@@ -66,19 +67,13 @@ class JsonNode {
   [[noreturn]] void fail_unknown(std::string_view what) const;
 
   const nlohmann::json* value_;
-  std::string place_;
+  const JsonOrigin* origin_;
 };
 
 // Text from the file, fit for an error message.
 std::string in_quotes(std::string_view text);
 
-// Offered each object in a list as soon as it is complete, with the fields that lead to the list
-// ("runs.cases") and the position in the outermost list. Returning true frees the element, which
-// keeps a large file from ever being in memory as JSON values.
-using JsonStream = std::function<bool(const JsonNode&, std::string_view list, std::size_t outer)>;
-
-// Parses the text and hands its root to `use`. Puts `source` into any Error, theirs included.
-void read_json(std::string_view text, std::string_view source,
-               const std::function<void(const JsonNode&)>& use, const JsonStream& stream = {});
+std::string field_place(std::string_view parent, std::string_view field);
+[[noreturn]] void fail_at(std::string_view place, std::string_view cause);
 
 }  // namespace samebits

@@ -1,8 +1,7 @@
 #include "reports/file/json_writer.h"
 
-#include <fmt/format.h>
-
 #include <cmath>
+#include <map>
 
 #include "reports/names.h"
 #include "reports/report.h"
@@ -10,6 +9,8 @@
 
 namespace samebits {
 namespace {
+
+constexpr std::size_t kMostListedGroups = 100;
 
 OrderedJson facts_json(const Facts& facts) {
   Facts valid;
@@ -29,11 +30,10 @@ OrderedJson growth_json(const std::vector<GrowthPoint>& growth) {
   return list;
 }
 
-OrderedJson result_json(const Result& result) {
-  const Outcome& outcome = result.outcome;
-  OrderedJson object{{"backends", result.backends}, {"status", name_of(outcome.status)}};
+void put_outcome(OrderedJson& object, const Outcome& outcome) {
+  object["status"] = name_of(outcome.status);
   put_text(object, "message", outcome.message);
-  if (outcome.status != Status::judged) return object;
+  if (outcome.status != Status::judged) return;
   object["output_hash"] = outcome.output_hash;
   put_text(object, "draws_hash", outcome.draws_hash);
   if (!outcome.repeatable) object["repeatable"] = false;
@@ -44,16 +44,31 @@ OrderedJson result_json(const Result& result) {
   object["judgement"] = json_of(outcome.judgement);
   if (!outcome.further.empty()) object["further"] = json_of(outcome.further);
   if (!outcome.growth.empty()) object["growth"] = growth_json(outcome.growth);
+}
+
+OrderedJson result_json(const Result& result) {
+  OrderedJson object{{"backends", *result.backends}};
+  put_outcome(object, result.outcome);
   return object;
 }
 
-OrderedJson group_json(const Group& group) {
+// `folded` lets one entry stand for all the runs that have the same backends in the group.
+OrderedJson group_json(const Group& group, bool folded) {
   OrderedJson members = OrderedJson::array();
-  for (const Member& member : group.members) {
-    if (members.empty() || members.back()["run"] != member.run) {
-      members.push_back({{"run", member.run}, {"backends", OrderedJson::array()}});
+  std::map<std::vector<std::string_view>, std::size_t> entries;
+  std::vector<std::string_view> backends;
+  for (auto member = group.members.begin(); member != group.members.end();) {
+    const std::size_t run = member->run;
+    backends.clear();
+    for (; member != group.members.end() && member->run == run; ++member) {
+      backends.push_back(member->backend->name);
     }
-    members.back()["backends"].push_back(member.backend->name);
+    const auto [entry, is_new] = entries.try_emplace(backends, members.size());
+    if (folded && !is_new) {
+      members[entry->second]["also"].push_back(run);
+    } else {
+      members.push_back({{"run", run}, {"backends", backends}});
+    }
   }
   return {{"output_hash", group.output_hash}, {"members", std::move(members)}};
 }
@@ -67,29 +82,6 @@ void make_writable(OrderedJson& value) {
   } else if (value.is_number_float() && !std::isfinite(value.get<double>())) {
     value = non_finite_name(value.get<double>());
   }
-}
-
-// One item a line, so that two reports can be compared with diff.
-template <class Value>
-void append_list(std::string& text, std::string_view field, const std::vector<Value>& values) {
-  text += fmt::format("\"{}\":[", field);
-  for (const Value& value : values) {
-    text += &value == values.data() ? "\n" : ",\n";
-    text += json_line(json_of(value));
-  }
-  text += "\n]";
-}
-
-void append_run(std::string& text, const RunRecord& run) {
-  text += "{\n";
-  OrderedJson head = json_of(run);
-  for (auto& [field, value] : head.get_ref<OrderedJson::object_t&>()) {
-    text += fmt::format("\"{}\":{},\n", field, json_line(std::move(value)));
-  }
-  append_list(text, "backends", run.backends);
-  text += ",\n";
-  append_list(text, "cases", run.cases);
-  text += '}';
 }
 
 }  // namespace
@@ -136,9 +128,19 @@ OrderedJson json_of(const Absentee& absentee) {
   return object;
 }
 
+OrderedJson json_of(const Outcome& outcome) {
+  OrderedJson object;
+  put_outcome(object, outcome);
+  return object;
+}
+
 OrderedJson json_of(const CaseRecord& record) {
   OrderedJson results = OrderedJson::array();
   for (const Result& result : record.results) results.push_back(result_json(result));
+  return case_json(record, std::move(results));
+}
+
+OrderedJson case_json(const CaseRecord& record, OrderedJson results) {
   return {{"id", record.id},
           {"suite", record.suite},
           {"operation", record.operation},
@@ -164,7 +166,7 @@ OrderedJson json_of(const Explanation& explanation) {
   return object;
 }
 
-OrderedJson json_of(const Split& split) {
+OrderedJson json_of(const Split& split, const Report& report) {
   OrderedJson object{{"case", split.record->id}, {"verdict", name_of(split.ruling.verdict)}};
   put_text(object, "cause", split.ruling.cause);
   if (split.ruling.requested) object["requested"] = true;
@@ -184,8 +186,14 @@ OrderedJson json_of(const Split& split) {
   for (const Factors factors : split.goes_with) goes_with.push_back(factor_names(factors));
   object["goes_with"] = std::move(goes_with);
   OrderedJson groups = OrderedJson::array();
-  for (const Group& group : split.groups) groups.push_back(group_json(group));
+  const bool folded = is_large(report);
+  for (const Group& group : split.groups) {
+    if (folded && groups.size() == kMostListedGroups) break;
+    groups.push_back(group_json(group, folded));
+  }
+  const std::size_t unlisted = split.groups.size() - groups.size();
   object["groups"] = std::move(groups);
+  if (unlisted > 0) object["more_groups"] = unlisted;
   return object;
 }
 
@@ -209,34 +217,6 @@ OrderedJson json_of(const RunRecord& run) {
 std::string json_line(OrderedJson value) {
   make_writable(value);
   return value.dump(-1, ' ', /*ensure_ascii=*/true);
-}
-
-std::string serialize_run(const RunRecord& run) {
-  std::string text;
-  append_run(text, run);
-  return text;
-}
-
-std::string serialize_report(const Report& report) {
-  std::string text =
-      fmt::format("{{\"format\":\"{}\",\"version\":{},\"runs\":[", kReportFormat, kReportVersion);
-  for (const RunRecord& run : report.runs) {
-    if (&run != report.runs.data()) text += ',';
-    append_run(text, run);
-  }
-  text += ']';
-  if (!report.absent.empty()) {
-    text += ",\n";
-    append_list(text, "absent", report.absent);
-  }
-  if (report.runs.size() > 1) {
-    std::vector<Split> splits = compare(report, {}).cases;
-    std::erase_if(splits, [](const Split& split) { return split.unremarkable(); });
-    text += ",\n\"comparison\":{";
-    append_list(text, "splits", splits);
-    text += '}';
-  }
-  return text + "}\n";
 }
 
 }  // namespace samebits

@@ -18,10 +18,13 @@ OrderedJson json_of(const Judgement& judgement);
 OrderedJson json_of(const Gpu& gpu);
 OrderedJson json_of(const Skip& skip);
 OrderedJson json_of(const Absentee& absentee);
+OrderedJson json_of(const Outcome& outcome);
 OrderedJson json_of(const CaseRecord& record);
+// With these in place of its results.
+OrderedJson case_json(const CaseRecord& record, OrderedJson results);
 OrderedJson json_of(const BackendRecord& backend);
 OrderedJson json_of(const Explanation& explanation);
-OrderedJson json_of(const Split& split);
+OrderedJson json_of(const Split& split, const Report& report);
 // Without its backends and cases.
 OrderedJson json_of(const RunRecord& run);
 

@@ -1,191 +1,41 @@
+#include "reports/file/report_reader.h"
+
 #include <fmt/format.h>
 
-#include <map>
-#include <set>
+#include <optional>
+#include <unordered_map>
+#include <unordered_set>
 
 #include "core/error.h"
-#include "reports/file/json_reader.h"
-#include "reports/names.h"
-#include "reports/report.h"
+#include "reports/file/json_parser.h"
+#include "reports/file/packing.h"
+#include "reports/file/record_reader.h"
+#include "reports/text.h"
 
 namespace samebits {
 namespace {
 
-Element read_element(const JsonNode& node) {
-  node.allow_only({"output", "index", "got", "truth", "float64", "error", "allowance"});
-  return {.output = node.at("output").text(),
-          .index = node.at("index").count(),
-          .got = node.at("got").number(),
-          .truth = node.at("truth").number(),
-          .float64 = node.at("float64").number(),
-          .error = node.at("error").number(),
-          .allowance = node.at("allowance").number()};
-}
+constexpr std::uint64_t kMostResults = std::uint64_t{1} << 27;
+constexpr std::uint64_t kMostFindingBytes = std::uint64_t{1} << 31;
+constexpr std::uint64_t kBytesOfBareFinding = 256;
+// How far past an error the version is looked for.
+constexpr std::size_t kMostElementsPastError = 200'000;
 
-Judgement read_judgement(const JsonNode& node) {
-  node.allow_only(
-      {"operation", "verdict", "cause", "evidence", "requested_by", "detail", "worst", "measured"});
-  Judgement judgement;
-  judgement.operation = node.at("operation").text();
-  judgement.verdict = node.at("verdict").word(verdict_named, "verdict");
-  judgement.cause = node.optional_text("cause");
-  judgement.evidence = node.at("evidence").word(evidence_named, "evidence");
-  judgement.requested_by = node.optional_text("requested_by");
-  judgement.detail = node.optional_text("detail");
-  if (node.has("worst")) judgement.worst = read_element(node.at("worst"));
-  if (node.has("measured")) judgement.measured = node.at("measured").facts();
-  return judgement;
-}
-
-Errors read_errors(const JsonNode& node) {
-  node.allow_only({"reference", "reference_ulps", "float64", "float64_ulps"});
-  return {.reference = node.at("reference").number(),
-          .reference_ulps = node.at("reference_ulps").number(),
-          .float64 = node.at("float64").number(),
-          .float64_ulps = node.at("float64_ulps").number()};
-}
-
-GrowthPoint read_growth_point(const JsonNode& node) {
-  node.allow_only({"step", "loss", "from_float64", "from_mpfr"});
-  GrowthPoint point{.step = node.at("step").small_count(),
-                    .loss = node.at("loss").number(),
-                    .from_float64 = node.at("from_float64").number()};
-  if (node.has("from_mpfr")) point.from_mpfr = node.at("from_mpfr").number();
-  return point;
-}
-
-Result read_result(const JsonNode& node) {
-  Result result;
-  result.backends = node.at("backends").texts();
-  if (result.backends.empty()) node.at("backends").fail("a result needs at least one backend");
-  Outcome& outcome = result.outcome;
-  outcome.status = node.at("status").word(status_named, "status");
-  outcome.message = node.optional_text("message");
-  if (outcome.status != Status::judged) {
-    node.allow_only({"backends", "status", "message"});
-    return result;
-  }
-  node.allow_only({"backends", "status", "message", "output_hash", "draws_hash", "repeatable",
-                   "errors", "judgement", "further", "growth"});
-  outcome.output_hash = node.at("output_hash").nonempty_text();
-  outcome.draws_hash = node.optional_text("draws_hash");
-  outcome.repeatable = !node.has("repeatable") || node.at("repeatable").flag();
-  outcome.errors = read_errors(node.at("errors"));
-  outcome.judgement = read_judgement(node.at("judgement"));
-  if (node.has("further")) outcome.further = node.at("further").list(read_judgement);
-  if (node.has("growth")) outcome.growth = node.at("growth").list(read_growth_point);
-  return result;
-}
-
-CaseRecord read_case(const JsonNode& node) {
-  node.allow_only({"id", "suite", "operation", "input_hash", "results"});
-  CaseRecord record;
-  record.id = node.at("id").nonempty_text();
-  record.suite = node.at("suite").text();
-  record.operation = node.at("operation").text();
-  record.input_hash = node.at("input_hash").text();
-  record.results = node.at("results").list(read_result);
-  return record;
-}
-
-BackendRecord read_backend(const JsonNode& node) {
-  node.allow_only(
-      {"name", "family", "promise", "hardware", "libraries", "switches", "rerun_arguments"});
-  BackendRecord backend;
-  backend.name = node.at("name").nonempty_text();
-  backend.family = node.at("family").text();
-  backend.promise = node.optional_text("promise");
-  backend.description.hardware = node.at("hardware").facts();
-  backend.description.libraries = node.at("libraries").facts();
-  backend.description.switches = node.at("switches").facts();
-  backend.rerun_arguments = node.at("rerun_arguments").texts();
-  return backend;
-}
-
-Gpu read_gpu(const JsonNode& node) {
-  node.allow_only({"name", "address", "tested", "reason", "remedy"});
-  return {.name = node.at("name").text(),
-          .address = node.at("address").text(),
-          .tested = node.at("tested").flag(),
-          .reason = node.optional_text("reason"),
-          .remedy = node.optional_text("remedy")};
-}
-
-Skip read_skip(const JsonNode& node) {
-  node.allow_only({"family", "reason", "remedy", "broken"});
-  return {.family = node.at("family").text(),
-          .reason = node.at("reason").text(),
-          .remedy = node.optional_text("remedy"),
-          .broken = node.at("broken").flag()};
-}
-
-Absentee read_absentee(const JsonNode& node) {
-  node.allow_only({"name", "label", "why", "detail"});
-  return {.name = node.at("name").text(),
-          .label = node.optional_text("label"),
-          .why = node.at("why").word(absence_named, "kind of absence"),
-          .detail = node.optional_text("detail")};
-}
-
-void check_backends_of(const CaseRecord& record, const std::set<std::string_view>& backends,
-                       const JsonNode& node) {
-  std::set<std::string_view> seen;
-  for (const Result& result : record.results) {
-    for (const std::string& name : result.backends) {
-      if (!backends.contains(name)) node.fail("a result names unknown backend " + in_quotes(name));
-      if (!seen.insert(name).second) node.fail("two results name backend " + in_quotes(name));
-    }
-  }
-}
-
-void check_names(const RunRecord& run, const JsonNode& node) {
-  std::set<std::string_view> backends;
-  for (const BackendRecord& backend : run.backends) {
-    if (!backends.insert(backend.name).second) {
-      node.at("backends").fail("duplicate backend " + in_quotes(backend.name));
-    }
-  }
-  std::set<std::string_view> ids;
-  const std::vector<JsonNode> places = node.at("cases").items();
-  for (std::size_t i = 0; i < run.cases.size(); ++i) {
-    const CaseRecord& record = run.cases[i];
-    if (!ids.insert(record.id).second) places.at(i).fail("duplicate case " + in_quotes(record.id));
-    check_backends_of(record, backends, places.at(i));
-  }
-}
-
-RunRecord read_run(const JsonNode& node, std::vector<CaseRecord> cases) {
-  node.allow_only({"name", "label", "started", "seconds", "samebits_version", "suite_version",
-                   "selection", "filters", "machine", "environment", "mpfr_rechecks", "gpus",
-                   "backends", "skips", "cases"});
-  RunRecord run;
-  run.name = node.at("name").text();
-  run.label = node.optional_text("label");
-  run.started = node.at("started").text();
-  run.seconds = node.at("seconds").number();
-  run.samebits_version = node.at("samebits_version").text();
-  run.suite_version = node.at("suite_version").small_count();
-  run.selection = node.at("selection").text();
-  run.filters = node.at("filters").texts();
-  run.machine = node.at("machine").facts();
-  run.environment = node.at("environment").facts();
-  run.mpfr_rechecks = node.at("mpfr_rechecks").count();
-  run.gpus = node.at("gpus").list(read_gpu);
-  run.backends = node.at("backends").list(read_backend);
-  run.skips = node.at("skips").list(read_skip);
-  for (const JsonNode& item : node.at("cases").items()) {
-    if (!item.taken()) item.fail("expected an object");
-  }
-  run.cases.assign(cases.begin(), cases.end());
-  check_names(run, node);
-  return run;
-}
+constexpr std::string_view kRuns = "runs";
+constexpr std::string_view kCasesOfRun = "runs.cases";
+constexpr std::string_view kSharedBackends = "shared.backends";
+constexpr std::string_view kSharedOutcomes = "shared.outcomes";
+constexpr std::string_view kSharedCases = "shared.cases";
+constexpr std::string_view kSplits = "comparison.splits";
 
 void check_format(const JsonNode& root) {
   if (!root.has("format") || root.at("format").text() != kReportFormat) {
     throw Error(
         fmt::format(R"(it is not a samebits report: it lacks "format": "{}")", kReportFormat));
   }
+}
+
+void check_version(const JsonNode& root) {
   const int version = root.at("version").small_count();
   if (version > kReportVersion) {
     throw Error(
@@ -196,50 +46,205 @@ void check_format(const JsonNode& root) {
   if (version < 1) root.at("version").fail("versions start at 1");
 }
 
-class ReportReader {
- public:
-  bool take(const JsonNode& element, std::string_view list, std::size_t run) {
-    if (list != "runs.cases") return list == "comparison.splits";
-    try {
-      if (first_error_.empty()) cases_[run].push_back(read_case(element));
-    } catch (const Error& error) {
-      // The version may come later in the file, and "newer" is then the better explanation.
-      first_error_ = error.what();
-    }
-    return true;
+void check_names(const RunRecord& run, std::size_t position) {
+  std::unordered_map<std::string_view, const CaseRecord*> last_case;  // by backend
+  for (const BackendRecord& backend : run.backends) {
+    if (last_case.emplace(backend.name, nullptr).second) continue;
+    fail_at(fmt::format("runs[{}].backends", position),
+            "duplicate backend " + in_quotes(backend.name));
   }
-
-  Report finish(const JsonNode& root) {
-    check_format(root);
-    if (!first_error_.empty()) throw Error(first_error_);
-    root.allow_only({"format", "version", "runs", "absent", "comparison"});
-    if (root.has("comparison")) root.at("comparison").allow_only({"splits"});
-    std::vector<RunRecord> runs;
-    for (const JsonNode& node : root.at("runs").items()) {
-      runs.push_back(read_run(node, std::move(cases_[runs.size()])));
+  std::unordered_set<std::string_view> ids;
+  for (std::size_t i = 0; i < run.cases.size(); ++i) {
+    const auto fail = [&](const char* cause, const std::string& name) {
+      fail_at(fmt::format("runs[{}].cases[{}]", position, i), cause + in_quotes(name));
+    };
+    const CaseRecord& record = run.cases[i];
+    if (!ids.insert(record.id).second) fail("duplicate case ", record.id);
+    for (const Result& result : record.results) {
+      for (const std::string& name : result.backends) {
+        const auto last = last_case.find(name);
+        if (last == last_case.end()) fail("a result names unknown backend ", name);
+        if (std::exchange(last->second, &record) == &record)
+          fail("two results name backend ", name);
+      }
     }
-    if (runs.empty()) root.at("runs").fail("a report needs at least one run");
-    std::vector<Absentee> absent;
-    if (root.has("absent")) absent = root.at("absent").list(read_absentee);
-    return merge_runs(std::move(runs), std::move(absent));
   }
+}
 
- private:
-  std::map<std::size_t, std::vector<CaseRecord>> cases_;  // by run
-  std::string first_error_;
-};
+// About what the findings in this outcome take to list, for one backend.
+std::uint64_t finding_bytes_of(const CaseRecord& record, const Outcome& outcome) {
+  if (outcome.status == Status::unsupported) return 0;
+  const std::uint64_t bare = kBytesOfBareFinding + record.id.size();
+  if (outcome.status != Status::judged) return bare + outcome.message.size();
+  const auto bytes_of = [&](const Judgement& one) {
+    return bare + one.operation.size() + one.cause.size() + one.detail.size();
+  };
+  std::uint64_t bytes =
+      outcome.judgement.verdict > Verdict::rounding ? bytes_of(outcome.judgement) : 0;
+  for (const Judgement& further : outcome.further) bytes += bytes_of(further);
+  return bytes;
+}
+
+template <class Value>
+const Value& entry_of(const std::vector<Value>& table, std::size_t position, std::string_view name,
+                      std::string_view list, std::size_t element) {
+  if (position < table.size()) return table[position];
+  fail_at(fmt::format("{}[{}]", list, element), fmt::format("there is no {}[{}]", name, position));
+}
 
 }  // namespace
 
-Report parse_report(std::string_view text, std::string_view source) {
-  ReportReader reader;
-  Report report;
+class ReportReader::File final : public JsonStream {
+ public:
+  explicit File(ReportReader& reader) : reader_(&reader) {}
+
+  void preview(const JsonNode& root) override {
+    if (!root.has("format")) return;
+    check_format(root);
+    if (!root.has("version")) return;
+    check_version(root);
+    version_checked_ = true;
+  }
+
+  [[nodiscard]] bool wants(std::string_view list) const override {
+    return list == kRuns || list == kCasesOfRun || list == kSharedBackends ||
+           list == kSharedOutcomes || list == kSharedCases || list == kSplits;
+  }
+
+  bool take_unparsed(std::string_view list,
+                     const std::function<std::string_view()>& text) override {
+    if (list != kCasesOfRun) return false;
+    const std::string_view inside = text();
+    case_text_ = inside.empty() ? std::nullopt : std::optional(digest_of(inside));
+    if (!case_text_) return false;
+    const auto seen = reader_->cases_by_text_.find(*case_text_);
+    if (seen == reader_->cases_by_text_.end()) return false;
+    cases_.push_back(seen->second);
+    return true;
+  }
+
+  void take(std::string_view list, const JsonNode& element) override {
+    // The version may come later in the file, and "newer" is then the better explanation.
+    if (!first_error_.empty()) {
+      if (version_checked_ || ++past_error_ > kMostElementsPastError) throw Error(first_error_);
+      return;
+    }
+    try {
+      read_element(list, element);
+    } catch (const Error& error) {
+      if (version_checked_) throw;
+      first_error_ = error.what();
+    }
+  }
+
+  void finish(const JsonNode& root, Report& report) {
+    check_format(root);
+    check_version(root);
+    if (!first_error_.empty()) throw Error(first_error_);
+    check_outline(root);
+    if (runs_.empty()) root.at("runs").fail("a report needs at least one run");
+    follow_references();
+    for (std::size_t i = 0; i < runs_.size(); ++i) {
+      check_names(runs_[i].run, i);
+      report.runs.push_back(std::move(runs_[i].run));
+    }
+    if (!root.has("absent")) return;
+    for (const JsonNode& node : root.at("absent").items()) {
+      report.absent.push_back(read_absentee(node));
+    }
+  }
+
+ private:
+  struct PendingRun {
+    RunRecord run;
+    std::vector<int> references;  // to shared cases, which may come later in the file
+  };
+
+  // Streamed lists are empty by now, unless they are no lists.
+  static void check_outline(const JsonNode& root) {
+    root.allow_only({"format", "version", "shared", "runs", "absent", "comparison"});
+    static_cast<void>(root.at("runs").items());
+    if (root.has("comparison")) root.at("comparison").allow_only({"splits"});
+    if (!root.has("shared")) return;
+    root.at("shared").allow_only({"backends", "outcomes", "cases"});
+    for (const char* list : {"backends", "outcomes", "cases"}) {
+      static_cast<void>(root.at("shared").at(list).items());
+    }
+  }
+
+  void read_element(std::string_view list, const JsonNode& element) {
+    RecordPool& pool = reader_->pool_;
+    if (list == kCasesOfRun && element.is_number()) {
+      references_.push_back(element.small_count());
+    } else if (list == kCasesOfRun) {
+      pool.share(cases_.emplace_back(read_case(element)));
+      if (case_text_) reader_->cases_by_text_.emplace(*case_text_, cases_.back());
+    } else if (list == kRuns) {
+      if (!cases_.empty() && !references_.empty()) element.fail("it mixes cases and their numbers");
+      runs_.push_back({.run = read_run(element), .references = std::exchange(references_, {})});
+      runs_.back().run.cases = std::exchange(cases_, {});
+    } else if (list == kSharedBackends) {
+      pool.share(backend_lists_.emplace_back(read_backend_list(element)));
+    } else if (list == kSharedOutcomes) {
+      pool.share(outcomes_.emplace_back(read_shared_outcome(element)));
+    } else if (list == kSharedCases) {
+      shared_cases_.push_back(read_shared_case(element));
+    }
+  }
+
+  void count(const CaseRecord& record) {
+    ++reader_->results_;  // a case costs something even with no result
+    for (const Result& result : record.results) {
+      reader_->results_ += result.backends.size();
+      reader_->finding_bytes_ += result.backends.size() * finding_bytes_of(record, result.outcome);
+      if (reader_->results_ > kMostResults || reader_->finding_bytes_ > kMostFindingBytes) {
+        throw Error(fmt::format(
+            "too large: the reports would be over the limit of {} results, or {} GiB of findings",
+            with_commas(kMostResults), kMostFindingBytes >> 30));
+      }
+    }
+  }
+
+  void follow_references() {
+    std::vector<Shared<CaseRecord>> records;
+    for (auto& [record, results] : std::exchange(shared_cases_, {})) {
+      for (const auto& [backends, outcome] : results) {
+        record.results.push_back(
+            {entry_of(backend_lists_, backends, kSharedBackends, kSharedCases, records.size()),
+             entry_of(outcomes_, outcome, kSharedOutcomes, kSharedCases, records.size())});
+      }
+      reader_->pool_.share(records.emplace_back(std::move(record)));
+    }
+    for (std::size_t i = 0; i < runs_.size(); ++i) {
+      auto& [run, references] = runs_[i];
+      run.cases.reserve(references.size());
+      for (const std::size_t position : references) {
+        run.cases.push_back(entry_of(records, position, kSharedCases, kRuns, i));
+      }
+      for (const CaseRecord& record : run.cases) count(record);
+    }
+  }
+
+  ReportReader* reader_;
+  bool version_checked_ = false;
+  std::string first_error_;
+  std::size_t past_error_ = 0;
+
+  std::vector<PendingRun> runs_;
+  std::vector<SharedList<std::string>> backend_lists_;
+  std::vector<Shared<Outcome>> outcomes_;
+  std::vector<SharedCase> shared_cases_;
+  // Of the run being read.
+  std::vector<Shared<CaseRecord>> cases_;
+  std::vector<int> references_;
+  std::optional<Digest> case_text_;
+};
+
+void ReportReader::read(ByteSource stored, std::string_view source, Report& report) {
+  File file(*this);
   read_json(
-      text, source, [&](const JsonNode& root) { report = reader.finish(root); },
-      [&](const JsonNode& element, std::string_view list, std::size_t run) {
-        return reader.take(element, list, run);
-      });
-  return report;
+      unpacked(std::move(stored)), source, [&](const JsonNode& root) { file.finish(root, report); },
+      &file);
 }
 
 }  // namespace samebits

@@ -19,17 +19,17 @@ bool same_finding(const Finding& now, const Finding& old) {
   if (old.known != nullptr && now.known == nullptr && now.known_in_other_versions == nullptr) {
     return false;
   }
-  return now.kind == old.kind && now.judgement.operation == old.judgement.operation &&
-         now.judgement.cause == old.judgement.cause &&
-         now.judgement.gravity() == old.judgement.gravity();
+  return now.kind == old.kind && now.judgement->operation == old.judgement->operation &&
+         now.judgement->cause == old.judgement->cause &&
+         now.judgement->gravity() == old.judgement->gravity();
 }
 
 // A result that never came was worse for every operation in its case.
 bool milder(const Finding& now, const Finding& old) {
   const bool same_operation =
-      old.kind != FindingKind::judgement || now.judgement.operation == old.judgement.operation;
+      old.kind != FindingKind::judgement || now.judgement->operation == old.judgement->operation;
   return now.kind == FindingKind::judgement && old.kind != FindingKind::broken_promise &&
-         same_operation && now.judgement.gravity() < old.judgement.gravity();
+         same_operation && now.judgement->gravity() < old.judgement->gravity();
 }
 
 std::vector<Finding> own_findings(const Member& member, const KnownFindings& known) {
@@ -218,7 +218,7 @@ bool Baseline::was_at_fault(const Member& old) {
 
 bool Baseline::had(const Finding& finding) {
   if (finding.run == kNoRun || !matches_[finding.run]) return false;
-  const std::string& subject = finding.judgement.operation;
+  const std::string& subject = finding.judgement->operation;
   const RunRecord& run = now_.report().runs[finding.run];
   if (!shown_by_one_result(finding.kind) && finding.kind != FindingKind::broken_promise) {
     return had_beyond_results(finding.kind, subject, {*matches_[finding.run], finding.case_id, ""});
@@ -250,7 +250,7 @@ bool Baseline::had_beyond_results(FindingKind kind, const std::string& subject,
     beyond_results_.emplace();
     for (const Finding& old : findings_of(report(), *known_)) {
       if (shown_by_one_result(old.kind)) continue;
-      beyond_results_->emplace(old.kind, old.judgement.operation,
+      beyond_results_->emplace(old.kind, old.judgement->operation,
                                Place(old.run, old.case_id, old.backend));
     }
   }

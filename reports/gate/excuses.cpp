@@ -32,7 +32,7 @@ Excuses::Excuses(const Policy& policy, std::chrono::sys_days today)
 
 bool Excuses::Use::take(const Finding& finding, const std::string& label, const std::string& name) {
   const std::string_view backend =
-      finding.kind == FindingKind::broken_backend ? finding.judgement.operation : finding.backend;
+      finding.kind == FindingKind::broken_backend ? finding.judgement->operation : finding.backend;
   const std::string_view family = backend.substr(0, backend.find('/'));
   if (!selector.cases.cover(finding.case_id) || !selector.backends.cover(backend, family) ||
       !selector.covers_machine(label, name)) {
@@ -46,13 +46,12 @@ bool Excuses::Use::take(const Finding& finding, const std::string& label, const 
 }
 
 void Excuses::allow(Finding& finding, const std::string& label, const std::string& name) {
-  Judgement& found = finding.judgement;
-  if (found.verdict != Verdict::precision || found.requested()) return;
+  if (finding.judgement->verdict != Verdict::precision || finding.requested()) return;
   for (std::size_t i = 0; i < allowed_.size(); ++i) {
     const AllowedPrecision& entry = policy_->allowed[i];
-    if (std::ranges::count(entry.causes, found.cause) == 0) continue;
+    if (std::ranges::count(entry.causes, finding.judgement->cause) == 0) continue;
     if (!allowed_[i].take(finding, label, name)) continue;
-    found.requested_by = entry.scope.place;
+    finding.judgement.edit().requested_by = entry.scope.place;
     finding.known = finding.known_in_other_versions = nullptr;
   }
 }
@@ -67,7 +66,7 @@ Excuses::Listing Excuses::look_up(Finding& finding, const std::string& label,
   }
   if (latest == nullptr) return Listing::none;
   const bool expired = latest->expires < today_;
-  std::string& detail = finding.judgement.detail;
+  std::string& detail = finding.judgement.edit().detail;
   detail = fmt::format("{} {} {}{}{}", latest->scope.place,
                        expired ? "listed it, but expired on" : "lists it until",
                        date_text(latest->expires), detail.empty() ? "" : "; ", detail);

@@ -12,7 +12,7 @@ void Ledger::add(Finding finding, std::size_t run) {
   constexpr std::size_t kMostApart = 8;
   Seen& seen =
       seen_[fmt::format("{}\n{}\n{}\n{}\n{}", name_of(finding.kind), finding.case_id,
-                        finding.backend, finding.judgement.operation, finding.judgement.detail)];
+                        finding.backend, finding.judgement->operation, finding.judgement->detail)];
   if (++seen.machines > kMostApart && findings_[seen.last].run != run) {
     findings_[seen.last].also_on.push_back(run);
     return;

@@ -23,7 +23,7 @@ std::vector<Fold> examples_in(const Fold& fold) {
   std::map<std::string_view, std::size_t> positions;
   for (const Finding* finding : fold) {
     const std::string& key =
-        finding->case_id.empty() ? finding->judgement.detail : finding->case_id;
+        finding->case_id.empty() ? finding->judgement->detail : finding->case_id;
     const auto [position, is_new] = positions.try_emplace(key, examples.size());
     if (is_new) examples.emplace_back();
     examples[position->second].push_back(finding);
@@ -49,7 +49,7 @@ class FindingWriter {
     for (std::size_t i = 0; i < std::min(all.size(), kMostFolds); ++i) {
       const Finding& first = *all[i].front();
       std::string note = extent_of(all[i]);
-      if (first.requested()) note += ", permitted by " + first.judgement.requested_by;
+      if (first.requested()) note += ", permitted by " + first.judgement->requested_by;
       if (!known_note(first).empty()) note += "; " + known_note(first);
       entries += markup_of({.tone = tone,
                             .title = subject_of(first),

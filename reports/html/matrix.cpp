@@ -93,7 +93,8 @@ MachineGroup Matrix::group_of(const RunRecord& run, const KnownFindings& known) 
   }
   for (const CaseRecord& record : run.cases) {
     const std::size_t row = row_of(record);
-    for (const auto& [names, outcome] : record.results) {
+    for (const auto& [names, shared_outcome] : record.results) {
+      const Outcome& outcome = shared_outcome;
       if (outcome.status == Status::unsupported) continue;
       const BackendRecord* previous = nullptr;
       char cell = kNoResult;

@@ -49,7 +49,7 @@ bool has_training(const Report& report) {
   return std::ranges::any_of(report.runs, [](const RunRecord& run) {
     return std::ranges::any_of(run.cases, [](const CaseRecord& record) {
       return std::ranges::any_of(
-          record.results, [](const Result& result) { return !result.outcome.growth.empty(); });
+          record.results, [](const Result& result) { return !result.outcome->growth.empty(); });
     });
   });
 }

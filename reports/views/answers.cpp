@@ -41,7 +41,7 @@ Trouble trouble_of(const Finding& finding) {
     case FindingKind::untested_gpu:
       return {.phrase = "{}", .noun = "untested GPU"};
     case FindingKind::missing:
-      return {.phrase = "{}", .noun = "missing " + finding.judgement.operation};
+      return {.phrase = "{}", .noun = "missing " + finding.judgement->operation};
     case FindingKind::absent:
       return {.phrase = "{}", .noun = "absent machine"};
     case FindingKind::odd_twin:
@@ -55,7 +55,7 @@ Trouble trouble_of(const Finding& finding) {
     case FindingKind::judgement:
       break;
   }
-  const Verdict verdict = finding.judgement.verdict;
+  const Verdict verdict = finding.judgement->verdict;
   if (verdict == Verdict::bug) return {.phrase = "a bug in {}"};
   if (verdict == Verdict::precision) return {.phrase = "unrequested precision in {}"};
   return {.phrase = verdict == Verdict::state ? "different state in {}" : "no proof in {}"};

@@ -81,9 +81,9 @@ Lines instance_lines(const Fold& instance, const Report& report, const ViewOptio
   const Finding& first = *instance.front();
   const Paragraph paragraph{.indent = indent, .hanging = 2};
   Lines lines = wrapped(place_of(instance, report, options), paragraph, options);
-  append(lines, wrapped(first.judgement.detail, paragraph, options));
-  if (first.judgement.worst) {
-    append(lines, wrapped(element_text(*first.judgement.worst), paragraph, options));
+  append(lines, wrapped(first.judgement->detail, paragraph, options));
+  if (first.judgement->worst) {
+    append(lines, wrapped(element_text(*first.judgement->worst), paragraph, options));
   }
   if (!first.rerun.empty()) {
     lines.push_back({std::string(indent, ' ') + command_line(options.program, first.rerun)});
@@ -136,7 +136,7 @@ Lines tolerated_lines(const Fold& fold, const Report& report, const ViewOptions&
   if (known != nullptr)
     text = fmt::format("{}: {}, {}", known->name, subject_of(first), extent_of(fold));
   if (first.case_id.empty()) text += ", such as on " + first.machine;
-  if (first.requested()) text += ", permitted by " + first.judgement.requested_by;
+  if (first.requested()) text += ", permitted by " + first.judgement->requested_by;
   if (first.known_in_other_versions != nullptr) text += "; " + known_note(first);
   Lines lines = wrapped(text, {.indent = 2, .hanging = 2, .most_lines = 1}, options);
   if (!options.verbose) return lines;
@@ -204,7 +204,7 @@ std::string title_of(const Ruling& ruling) {
 }
 
 std::string subject_of(const Finding& finding) {
-  const std::string& subject = finding.judgement.operation;
+  const std::string& subject = finding.judgement->operation;
   switch (finding.kind) {
     case FindingKind::missing:
       return "missing " + subject;
@@ -243,7 +243,7 @@ std::string evidence_of(const Finding& finding) {
 std::vector<Fold> folds_of(const std::vector<Finding>& findings) {
   std::vector<Fold> folds = folded(pointers_to(findings), kind_key);
   std::ranges::stable_sort(folds, std::greater(), [](const Fold& fold) {
-    return std::tuple(fold.front()->serious(), fold.front()->judgement.gravity(), fold.size());
+    return std::tuple(fold.front()->serious(), fold.front()->judgement->gravity(), fold.size());
   });
   return folds;
 }

@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <span>
+#include <tuple>
 
 #include "reports/file/json_writer.h"
 #include "reports/machines.h"
@@ -9,6 +11,11 @@
 
 namespace samebits {
 namespace {
+
+// Both hold in a large report only.
+constexpr std::size_t kMostUnfoldedFindings = 10'000;
+constexpr std::size_t kMostExamplesOfKnown = 1000;
+constexpr std::size_t kRoomForFields = 32;
 
 OrderedJson or_null(const std::string& text) {
   return text.empty() ? OrderedJson() : OrderedJson(text);
@@ -28,7 +35,10 @@ OrderedJson tally_json(const Tally& tally) {
 
 OrderedJson finding_json(const Finding& finding, const ViewOptions& options) {
   OrderedJson object{{"kind", name_of(finding.kind)}, {"machine", finding.machine}};
-  if (!finding.also_on.empty()) object["more_machines"] = finding.also_on.size();
+  if (!finding.also_on.empty()) {
+    object["more_machines"] = finding.also_on.size();
+    object["also"] = finding.also_on;
+  }
   put_text(object, "case", finding.case_id);
   put_text(object, "backend", finding.backend);
   object.update(json_of(finding.judgement));
@@ -41,26 +51,58 @@ OrderedJson finding_json(const Finding& finding, const ViewOptions& options) {
   return object;
 }
 
-OrderedJson findings_json(const std::vector<Finding>& findings, const ViewOptions& options) {
+// One of those that are the same on several machines stands for them all.
+std::vector<Finding> folded_over_machines(const std::vector<Finding>& findings) {
+  using Key = std::tuple<const void*, const void*, const void*, std::string_view, std::string_view>;
+  std::map<Key, std::size_t> positions;
+  std::vector<Finding> folded;
+  for (const Finding& finding : findings) {
+    const auto [position, is_new] =
+        positions.try_emplace({finding.judgement.get(), finding.rerun.get(), finding.known,
+                               finding.case_id, finding.backend},
+                              folded.size());
+    if (is_new || finding.run == kNoRun) {
+      folded.push_back(finding);
+      continue;
+    }
+    std::vector<std::size_t>& others = folded[position->second].also_on;
+    others.push_back(finding.run);
+    others.insert(others.end(), finding.also_on.begin(), finding.also_on.end());
+  }
+  return folded;
+}
+
+OrderedJson list_json(std::span<const Finding> findings, const ViewOptions& options) {
   OrderedJson list = OrderedJson::array();
   for (const Finding& finding : findings) list.push_back(finding_json(finding, options));
   return list;
 }
 
-OrderedJson known_json(const std::vector<Finding>& findings, const ViewOptions& options) {
+OrderedJson findings_json(const std::vector<Finding>& findings, const Report& report,
+                          const ViewOptions& options) {
+  const bool fold = is_large(report) && findings.size() > kMostUnfoldedFindings;
+  return fold ? list_json(folded_over_machines(findings), options) : list_json(findings, options);
+}
+
+OrderedJson known_json(const std::vector<Finding>& findings, const Report& report,
+                       const ViewOptions& options) {
   std::map<const KnownFinding*, std::vector<Finding>> by_entry;
   for (const Finding& finding : findings) {
     if (finding.known != nullptr) by_entry[finding.known].push_back(finding);
   }
   OrderedJson list = OrderedJson::array();
-  for (const auto& [entry, matches] : by_entry) {
+  for (auto& [entry, matches] : by_entry) {
     OrderedJson object{{"name", entry->name}};
     object.update(ruling_json(ruling_of(matches.front().judgement)));
     object["reason"] = entry->reason;
     put_text(object, "workaround", entry->workaround);
     put_text(object, "upstream", entry->upstream);
     object["count"] = matches.size();
-    object["findings"] = findings_json(matches, options);
+    if (is_large(report)) {
+      matches = folded_over_machines(matches);
+      matches.resize(std::min(matches.size(), kMostExamplesOfKnown));
+    }
+    object["findings"] = list_json(matches, options);
     list.push_back(std::move(object));
   }
   return list;
@@ -84,12 +126,14 @@ OrderedJson machines_json(const Report& report) {
 OrderedJson common_json(const Ruling& ruling, const Line& answer, const Report& report,
                         std::vector<Finding> findings, const ViewOptions& options) {
   OrderedJson object = ruling_json(ruling);
+  // Growing would copy every field so far, however large.
+  object.get_ref<OrderedJson::object_t&>().reserve(kRoomForFields);
   object["answer"] = answer.text;
   object["machines"] = machines_json(report);
   object["absent"] = json_of(report.absent);
-  object["known"] = known_json(findings, options);
+  object["known"] = known_json(findings, report, options);
   std::erase_if(findings, [](const Finding& finding) { return finding.known != nullptr; });
-  object["findings"] = findings_json(findings, options);
+  object["findings"] = findings_json(findings, report, options);
   return object;
 }
 
@@ -159,7 +203,7 @@ std::string run_json(const Report& report, const KnownFindings& known, const Vie
 std::string merge_json(const Report& report, const KnownFindings& known,
                        const ViewOptions& options) {
   const std::vector<Finding> findings = findings_of(report, known);
-  Merged merged = merged_of(report, known, findings);
+  const Merged merged = merged_of(report, known, findings);
   OrderedJson object =
       common_json(merged.ruling, with_absence(merge_answer(report, merged, findings), report),
                   report, findings, options);
@@ -171,8 +215,10 @@ std::string merge_json(const Report& report, const KnownFindings& known,
     libraries.push_back(agreement_json(agreement));
   object["libraries"] = std::move(libraries);
   object["twins"] = twins_json(report, odd_twins_of(report));
-  std::erase_if(merged.all.cases, [](const Split& split) { return split.unremarkable(); });
-  object["splits"] = json_of(merged.all.cases);
+  OrderedJson& splits = object["splits"] = OrderedJson::array();
+  for (const Split& split : merged.all.cases) {
+    if (!split.unremarkable()) splits.push_back(json_of(split, report));
+  }
   return json_line(std::move(object)) + "\n";
 }
 
@@ -183,10 +229,10 @@ std::string check_json(const Report& report, const Gate& gate, const ViewOptions
       common_json(results.ruling, check_answer(report, gate), report, findings, options);
   put_results(object, results);
   object["passed"] = gate.passed();
-  object["failures"] = findings_json(gate.failures, options);
+  object["failures"] = findings_json(gate.failures, report, options);
   if (gate.accepting)
     object["accepted"] =
-        findings_json(gate.passed() ? gate.accepted : std::vector<Finding>(), options);
+        findings_json(gate.passed() ? gate.accepted : std::vector<Finding>(), report, options);
   put_gate(object, report, gate);
   return json_line(std::move(object)) + "\n";
 }

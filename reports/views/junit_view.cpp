@@ -129,7 +129,7 @@ class JunitWriter {
     const std::string message =
         fmt::format("{} on {}{}", subject_of(first), machine, where.empty() ? "" : ": " + where);
     return fmt::format(R"(<failure type="{}" message="{}">{}</failure>)",
-                       first.kind == FindingKind::judgement ? name_of(first.judgement.verdict)
+                       first.kind == FindingKind::judgement ? name_of(first.judgement->verdict)
                                                             : name_of(first.kind),
                        xml_line(message), text);
   }

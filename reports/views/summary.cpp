@@ -4,6 +4,8 @@
 #include <numeric>
 #include <set>
 #include <tuple>
+#include <unordered_map>
+#include <unordered_set>
 #include <utility>
 
 #include "reports/machines.h"
@@ -38,14 +40,14 @@ struct Rulings {
   Ruling all;
   Ruling without_known{.verdict = Verdict::rounding};
 };
-using Place = std::tuple<std::size_t, std::string_view, std::string_view>;  // run, case, backend
+using Place = std::pair<std::string_view, std::string_view>;  // case, backend
 
-std::map<Place, Rulings> rulings_by_place(const std::vector<Finding>& findings) {
+std::map<Place, Rulings> rulings_by_place(const std::vector<const Finding*>& findings) {
   std::map<Place, Rulings> rulings;
-  for (const Finding& finding : findings) {
-    Rulings& here = rulings[{finding.run, finding.case_id, finding.backend}];
-    here.all.raise_to(ruling_of(finding.judgement));
-    if (finding.known == nullptr) here.without_known.raise_to(ruling_of(finding.judgement));
+  for (const Finding* finding : findings) {
+    Rulings& here = rulings[{finding->case_id, finding->backend}];
+    here.all.raise_to(ruling_of(finding->judgement));
+    if (finding->known == nullptr) here.without_known.raise_to(ruling_of(finding->judgement));
   }
   return rulings;
 }
@@ -62,12 +64,12 @@ void count_result(BackendRow& row, const Outcome& outcome, const Rulings* found)
 }
 
 void count_like_for_like(const Split& split, Agreement& agreement) {
-  std::map<std::string_view, const Group*> first_group;  // by backend name
+  std::unordered_map<std::string_view, const Group*> first_group;  // by backend name
   bool shared = false;
   bool differing = false;
   for (const Group& group : split.groups) {
     for (const Member& member : group.members) {
-      const auto [first, is_new] = first_group.emplace(member.backend->name, &group);
+      const auto [first, is_new] = first_group.try_emplace(member.backend->name, &group);
       shared = shared || !is_new;
       differing = differing || first->second != &group;
     }
@@ -118,19 +120,27 @@ std::string_view heading_of(const Ruling& ruling, const Ruling& without_known) {
 }
 
 Results results_of(const Report& report, const std::vector<Finding>& findings) {
-  const std::map<Place, Rulings> rulings = rulings_by_place(findings);
+  std::map<std::size_t, std::vector<const Finding*>> by_run;
+  for (const Finding& finding : findings) by_run[finding.run].push_back(&finding);
   Results results{.ruling = gravest_new(findings)};
-  std::set<std::string_view> ids;
+  std::unordered_map<std::string_view, std::size_t> rows;
+  const auto row_of = [&](const std::string& name) -> BackendRow& {
+    const auto [row, is_new] = rows.try_emplace(name, rows.size());
+    if (is_new) results.backends.push_back({.name = name});
+    return results.backends[row->second];
+  };
+  std::unordered_set<std::string_view> ids;
   for (std::size_t run = 0; run < report.runs.size(); ++run) {
-    for (const BackendRecord& backend : report.runs[run].backends) {
-      row_named(results.backends, backend.name, &BackendRow::name);
-    }
+    const std::map<Place, Rulings> rulings = rulings_by_place(by_run[run]);
+    for (const BackendRecord& backend : report.runs[run].backends) row_of(backend.name);
     for (const CaseRecord& record : report.runs[run].cases) {
       ids.insert(record.id);
+      const auto first = rulings.lower_bound({record.id, ""});
+      const bool any = first != rulings.end() && first->first.first == record.id;
       for (const Result& result : record.results) {
         for (const std::string& name : result.backends) {
-          const auto found = rulings.find({run, record.id, name});
-          count_result(row_named(results.backends, name, &BackendRow::name), result.outcome,
+          const auto found = any ? rulings.find({record.id, name}) : rulings.end();
+          count_result(row_of(name), result.outcome,
                        found == rulings.end() ? nullptr : &found->second);
         }
       }
@@ -175,11 +185,13 @@ Causes torch_causes(const Report& report) {
 
 Merged merged_of(const Report& report, const KnownFindings& known,
                  const std::vector<Finding>& findings) {
-  Merged merged{.all = compare(report, {.known = &known}), .ruling = gravest_new(findings)};
+  Merged merged{.ruling = gravest_new(findings)};
   for (const std::string& library : libraries_in(report)) {
     const Comparison own = compare(report, {.known = &known, .library = library});
     if (!own.cases.empty()) merged.libraries.push_back(agreement_of(own, library));
   }
+  // Last, so that two comparisons are never in memory together.
+  merged.all = compare(report, {.known = &known});
   if (merged.libraries.empty()) merged.libraries.push_back(agreement_of(merged.all, ""));
   for (const Agreement& agreement : merged.libraries) merged.ruling.raise_to(agreement.ruling);
   // Two libraries always have different generators. Counting that would make every merge `state`.

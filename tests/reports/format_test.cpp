@@ -77,7 +77,7 @@ TEST(Format, KeepsEveryField) {
   EXPECT_EQ(outcome.further.at(0).operation, "tanh");
   EXPECT_EQ(outcome.growth.at(0).from_mpfr, std::nullopt);
   EXPECT_EQ(outcome.growth.at(1).from_mpfr, 2e-7);
-  EXPECT_EQ(run.cases.at(0)->results.at(1).outcome.message, "no reason");
+  EXPECT_EQ(run.cases.at(0)->results.at(1).outcome->message, "no reason");
 }
 
 TEST(Format, KeepsEveryBitOfADouble) {
@@ -105,7 +105,7 @@ TEST(Format, SpellsOutBytesThatAreNotUtf8) {
   const RunRecord read = round_trip(run);
   EXPECT_EQ(read.name, "host\\xff");
   EXPECT_EQ(read.environment.at("K\\xfe"), "\\xc3");
-  EXPECT_EQ(read.cases[0]->results[0].outcome.message, "caf\xc3\xa9 \\xed\\xa0\\x80");
+  EXPECT_EQ(read.cases[0]->results[0].outcome->message, "caf\xc3\xa9 \\xed\\xa0\\x80");
   EXPECT_EQ(merge_runs({run, read}).runs.size(), 1U);
 }
 

@@ -25,7 +25,7 @@ std::string first_detail(std::vector<RunRecord> before, std::vector<RunRecord> n
   const Report baseline = report_of(std::move(before));
   return check(report_of(std::move(now)), known_list(), {.baseline = &baseline})
       .failures.at(0)
-      .judgement.detail;
+      .judgement->detail;
 }
 
 TEST(Labels, MachinesMayComeAndGo) {

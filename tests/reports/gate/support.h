@@ -23,9 +23,9 @@ inline std::string failures_in(const Report& report, const GateOptions& options 
   std::string text;
   for (const Finding& finding : check(report, known_list(), options).failures) {
     if (!text.empty()) text += "; ";
-    text += finding.kind == FindingKind::judgement ? name_of(finding.judgement.verdict)
+    text += finding.kind == FindingKind::judgement ? name_of(finding.judgement->verdict)
                                                    : name_of(finding.kind);
-    if (finding.kind == FindingKind::missing) text += " " + finding.judgement.operation;
+    if (finding.kind == FindingKind::missing) text += " " + finding.judgement->operation;
   }
   return text.empty() ? "pass" : text;
 }
