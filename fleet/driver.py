@@ -209,6 +209,8 @@ def main(address: str) -> None:
         if address == "local":
             # Other users of this machine can reach loopback too.
             os.environ.update(RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=secrets.token_hex(32))
+            # On a busy machine, --connect-timeout is to decide how long is too long.
+            os.environ.setdefault("RAY_raylet_start_wait_time_s", "86400")  # noqa: SIM112
             keep_ray_on_loopback()
         import ray  # noqa: F401
     except ImportError as error:

@@ -47,7 +47,7 @@ std::optional<Message> next_message(Driver& driver, Clock::time_point deadline,
                                     const Watcher& watcher) {
   while (!watcher.interrupted()) {
     if (std::optional<Message> message = driver.receive()) {
-      if (fact(*message, "event") == "error") throw Error(printable(fact(*message, "message")));
+      if (fact(*message, "event") == "error") throw Error(printable(on_one_line(fact(*message, "message"))));
       return message;
     }
     if (Clock::now() >= deadline) break;

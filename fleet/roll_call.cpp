@@ -18,14 +18,14 @@ constexpr std::size_t kLongestDetail = 500;
 // The exceptions by which Ray says that a task's node is gone.
 constexpr std::array<std::string_view, 2> kDeaths{"NodeDiedError", "TaskUnschedulableError"};
 
+}  // namespace
+
 std::string on_one_line(const std::string& text) {
   std::istringstream words(text);
   std::string line;
   for (std::string word; words >> word;) line += (line.empty() ? "" : " ") + word;
   return line;
 }
-
-}  // namespace
 
 std::string seconds_text(std::chrono::milliseconds time) {
   return fmt::format("{:g} s", std::chrono::duration<double>(time).count());

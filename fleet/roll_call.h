@@ -57,6 +57,8 @@ class RollCall {
 
 // "90 s"
 std::string seconds_text(std::chrono::milliseconds time);
+// With each stretch of white space as one space.
+std::string on_one_line(const std::string& text);
 // The end of what a program wrote, on one line and after ": "; nothing if it wrote nothing.
 std::string last_words(const std::string& errors);
 

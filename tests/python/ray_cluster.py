@@ -111,6 +111,7 @@ class Cluster:
             "SAMEBITS_RAY_PYTHON": python,
             "RAY_TMPDIR": str(self.folder),
             **ON_LOOPBACK,
+            "RAY_raylet_start_wait_time_s": "120",
             # As older Rays do by default: hide the GPUs from a task that asks for none.
             "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "1",
             # Notice a death sooner, but still wait long for a node that is only busy.

@@ -122,6 +122,9 @@ def test_the_command_the_module_and_the_library_work(origin, request, tmp_path):
     assert "torch-cpu/" in (tmp_path / "report.json").read_text()
     check = "check", "report.json", "--allow-untested-gpu"
     assert run(programs / "python", "-m", "samebits", *check, cwd=tmp_path).startswith("Passed")
+    nightly = programs / "samebits-nightly", "--allow-untested-gpu", *SMALL_RUN[1:]
+    assert "Passed" in run(*nightly, cwd=tmp_path)
+    assert (packages / "samebits/_prefix/share/samebits/fleet/driver.py").is_file()
     assert run(programs / "python", "-c", JUDGE, cwd=tmp_path) == "exact bug\n"
     where = run(programs / "python", "-c", "import samebits; print(samebits.__file__)")
     assert where.startswith(str(packages))
