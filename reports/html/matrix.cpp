@@ -17,7 +17,7 @@ std::vector<MatrixColumn> joined_columns(std::vector<MatrixColumn> columns) {
   std::vector<MatrixColumn> joined;
   for (MatrixColumn& column : columns) {
     const auto equal = std::ranges::find_if(joined, [&](const MatrixColumn& other) {
-      return other.cells == column.cells &&
+      return other.cells == column.cells && other.surplus_bits == column.surplus_bits &&
              library_of(*other.backends.front()) == library_of(*column.backends.front());
     });
     if (equal == joined.end()) {
@@ -33,7 +33,7 @@ std::string fingerprint_of(const MachineGroup& group) {
   std::string fingerprint;
   for (const MatrixColumn& column : group.columns) {
     for (const BackendRecord* backend : column.backends) fingerprint += backend->name + "\n";
-    fingerprint += column.cells + "\n";
+    fingerprint += column.cells + column.surplus_bits + "\n";
   }
   return fingerprint;
 }
@@ -109,6 +109,9 @@ MachineGroup Matrix::group_of(const RunRecord& run, const KnownFindings& known) 
           cell = cell_of(row, {&record, &backend, &outcome, standing});
         }
         column.cells[row] = cell;
+        if (rows_[row].results[cell - kFirstResult].surplus && outcome.repeatable) {
+          column.surplus_bits += outcome.output_hash;
+        }
         previous = &backend;
       }
     }

@@ -38,6 +38,7 @@ struct MatrixRow {
 struct MatrixColumn {
   std::vector<const BackendRecord*> backends;
   std::string cells;  // a character for each row
+  std::string surplus_bits;  // the hashes that its cells do not tell
 };
 
 struct MachineGroup {

@@ -150,6 +150,15 @@ def test_bits_that_never_repeat_part_no_machines_and_no_nights(page):
     assert nights_in(made) == ["1="]
 
 
+def test_a_case_with_too_many_results_still_tells_machines_apart_and_shows_a_fault(page):
+    runs = [with_other_bits(machine(f"m{i:02}", every=1000), i) for i in range(70)]
+    data = data_in(page("merge", [*runs, with_bug(machine("zed", every=1000))]))
+    assert len(data["groups"]) == 71
+    assert data["strings"][data["groups"][0]["title"]] == "zed"
+    case = next(case for case in data["cases"] if data["strings"][case["id"]] == sound_sum())
+    assert [data["strings"][result["mark"]] for result in case["results"][64:]] == ["…", "…!"]
+
+
 def test_every_error_and_allowance_has_its_place_on_the_chart(page):
     places = [
         (0.0, 0.0, "0"),

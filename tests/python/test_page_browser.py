@@ -1,6 +1,5 @@
 """Pages in headless Chromium."""
 
-import copy
 import json
 import os
 
@@ -254,16 +253,15 @@ def test_a_name_that_is_not_utf8_is_spelled_out(tab, samebits, tmp_path):
 
 
 def test_a_thousand_different_machines_keep_the_document_small(tab, page_of):
-    base = machine("", every=200)
-    runs = [with_other_bits({**copy.deepcopy(base), "name": f"n{i:03}"}, i) for i in range(1000)]
-    for i, run in enumerate(runs):
-        run["backends"][0]["name"] = name = f"torch-cpu/default/t{i + 3}"
-        for result in (result for case in run["cases"] for result in case["results"]):
-            result["backends"] = [
-                b.replace("torch-cpu/default/t1", name) for b in result["backends"]
-            ]
+    base = machine("", every=1000)
+    base["backends"] = base["backends"][:1]
+    result = {**sum_result(base), "backends": [base["backends"][0]["name"]]}
+    runs = [{**base, "name": f"n{i:03}", "cases": []} for i in range(1000)]
+    for run in runs:
+        for i, digit in enumerate(run["name"][1:]):
+            results = [{**result, "output_hash": digit * 16}]
+            run["cases"].append({**base["cases"][0], "id": f"sum/{i}", "results": results})
     tab.open(page_of(runs))
-    tab.fill("words", sound_sum())
     tab.click(ROWS)
     assert tab.texts("#machines .pager span") == ["1 to 20 of 1,000 groups"]
     assert tab.evaluate("document.querySelectorAll('*').length") < 5000
