@@ -32,8 +32,9 @@ std::vector<MatrixColumn> joined_columns(std::vector<MatrixColumn> columns) {
 std::string fingerprint_of(const MachineGroup& group) {
   std::string fingerprint;
   for (const MatrixColumn& column : group.columns) {
-    for (const BackendRecord* backend : column.backends) fingerprint += backend->name + "\n";
-    fingerprint += column.cells + column.surplus_bits + "\n";
+    for (const BackendRecord* backend : column.backends)
+      fingerprint += name_on_any_machine(*backend) + "\n";
+    fingerprint += column.cells + std::to_string(column.surplus_bits) + "\n";
   }
   return fingerprint;
 }
@@ -55,7 +56,11 @@ Matrix::Matrix(const Report& report, const KnownFindings& known) {
     MachineGroup group = group_of(report.runs[run], known);
     const auto [position, is_new] = seen.try_emplace(fingerprint_of(group), groups_.size());
     if (is_new) groups_.push_back(std::move(group));
-    groups_[position->second].runs.push_back(run);
+    MachineGroup& own = groups_[position->second];
+    own.runs.push_back(run);
+    own.threads_differ |= !std::ranges::is_permutation(report.runs[run].backends,
+                                                       report.runs[own.runs.front()].backends, {},
+                                                       &BackendRecord::name, &BackendRecord::name);
   }
   std::ranges::stable_sort(groups_, std::greater(), [](const MachineGroup& group) {
     return std::tuple(group.faulty, group.runs.size());
@@ -110,7 +115,7 @@ MachineGroup Matrix::group_of(const RunRecord& run, const KnownFindings& known) 
         }
         column.cells[row] = cell;
         if (rows_[row].results[cell - kFirstResult].surplus && outcome.repeatable) {
-          column.surplus_bits += outcome.output_hash;
+          column.surplus_bits += std::hash<std::string>()(record.id + outcome.output_hash);
         }
         previous = &backend;
       }

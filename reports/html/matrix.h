@@ -37,14 +37,15 @@ struct MatrixRow {
 // Backends of one library.
 struct MatrixColumn {
   std::vector<const BackendRecord*> backends;
-  std::string cells;  // a character for each row
-  std::string surplus_bits;  // the hashes that its cells do not tell
+  std::string cells;             // a character for each row
+  std::size_t surplus_bits = 0;  // a digest of the hashes that its cells do not tell
 };
 
 struct MachineGroup {
   std::vector<std::size_t> runs;
   std::vector<MatrixColumn> columns;  // of the first run
   bool faulty = false;
+  bool threads_differ = false;  // its machines have different counts above one
 };
 
 // Points into the report. Bits that change between repeats tell no machines apart.

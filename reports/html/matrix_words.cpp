@@ -21,6 +21,13 @@ std::string build_of(const RunRecord& run) {
   return "PyTorch " + version + (blas.empty() ? "" : ", " + blas);
 }
 
+std::string name_in(const MachineGroup& group, const BackendRecord& backend) {
+  if (!group.threads_differ) return backend.name;
+  std::string name = name_on_any_machine(backend);
+  if (name.ends_with('/')) name.pop_back();
+  return name;
+}
+
 }  // namespace
 
 GroupWords words_for(const MachineGroup& group, const Report& report,
@@ -45,14 +52,14 @@ GroupWords words_for(const MachineGroup& group, const Report& report,
   return words;
 }
 
-std::string short_title_of(const MatrixColumn& column) {
-  return with_more(column.backends.front()->name, column.backends.size());
+std::string short_title_of(const MatrixColumn& column, const MachineGroup& group) {
+  return with_more(name_in(group, *column.backends.front()), column.backends.size());
 }
 
-std::string backends_text(const MatrixColumn& column) {
+std::string backends_text(const MatrixColumn& column, const MachineGroup& group) {
   std::string text;
   for (const BackendRecord* backend : column.backends) {
-    text.append(text.empty() ? "" : ", ").append(backend->name);
+    text.append(text.empty() ? "" : ", ").append(name_in(group, *backend));
   }
   return text;
 }

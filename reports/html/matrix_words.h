@@ -24,8 +24,8 @@ GroupWords words_for(const MachineGroup& group, const Report& report,
                      const std::vector<std::string>& names);
 
 // "torch-cpu/avx2/t1 +1"
-std::string short_title_of(const MatrixColumn& column);
-std::string backends_text(const MatrixColumn& column);
+std::string short_title_of(const MatrixColumn& column, const MachineGroup& group);
+std::string backends_text(const MatrixColumn& column, const MachineGroup& group);
 
 // Whether it gets a letter, which results with equal bits share.
 bool has_steady_bits(const MatrixResult& result);

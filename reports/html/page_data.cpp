@@ -178,13 +178,14 @@ class DataWriter {
 
   Json columns_json() {
     Json columns = Json::array();
-    for (std::size_t group = 0; group < matrix_.groups().size(); ++group) {
-      for (const MatrixColumn& column : matrix_.groups()[group].columns) {
+    for (std::size_t position = 0; position < matrix_.groups().size(); ++position) {
+      const MachineGroup& group = matrix_.groups()[position];
+      for (const MatrixColumn& column : group.columns) {
         Json& own = columns.emplace_back();
-        own["group"] = group;
+        own["group"] = position;
         own["library"] = strings_(library_of(*column.backends.front()));
-        own["title"] = strings_(short_title_of(column));
-        own["backends"] = strings_(backends_text(column));
+        own["title"] = strings_(short_title_of(column, group));
+        own["backends"] = strings_(backends_text(column, group));
         own["cells"] = strings_(column.cells);
       }
     }

@@ -150,6 +150,13 @@ def test_bits_that_never_repeat_part_no_machines_and_no_nights(page):
     assert nights_in(made) == ["1="]
 
 
+def test_machines_with_more_cores_and_equal_bits_share_a_group(page):
+    larger = json.loads(json.dumps(small("b")).replace('/t2"', '/t64"'))
+    data = data_in(page("merge", small("a"), larger))
+    assert len(data["groups"]) == 1
+    assert "torch-cpu/default/t*" in data["strings"][data["columns"][1]["backends"]]
+
+
 def test_a_case_with_too_many_results_still_tells_machines_apart_and_shows_a_fault(page):
     runs = [with_other_bits(machine(f"m{i:02}", every=1000), i) for i in range(70)]
     data = data_in(page("merge", [*runs, with_bug(machine("zed", every=1000))]))
