@@ -9,19 +9,17 @@ namespace {
 constexpr int kBinsInDecade = 4;
 constexpr int kLeastStep = -6 * kBinsInDecade;
 constexpr int kMostStep = 3 * kBinsInDecade;
-constexpr int kLabelWidth = 4;
 
 }  // namespace
 
 const std::vector<ShareBin>& share_bins() {
   static const std::vector<ShareBin> bins = [] {
-    std::vector<ShareBin> all{{kLabelWidth, "0"},
-                              {kLabelWidth, "less", kLeastStep / kBinsInDecade}};
+    std::vector<ShareBin> all{{"0"}, {"less", kLeastStep / kBinsInDecade}};
     for (int step = kLeastStep + 1; step <= kMostStep; ++step) {
       all.emplace_back();
       if (step % kBinsInDecade == 0) all.back().exponent = step / kBinsInDecade;
     }
-    all.insert(all.end(), {{kLabelWidth, "more"}, {kLabelWidth - 1, "∞"}, {kLabelWidth, "none"}});
+    all.insert(all.end(), {{"more"}, {"∞"}, {"none"}});
     return all;
   }();
   return bins;

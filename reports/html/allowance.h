@@ -11,7 +11,6 @@
 namespace samebits {
 
 struct ShareBin {
-  int width = 1;
   std::string label;            // if it is not part of the logarithmic scale
   std::optional<int> exponent;  // if it ends at a power of ten
 };

@@ -12,6 +12,7 @@ namespace samebits {
 namespace {
 
 constexpr std::size_t kMostNights = 45;
+constexpr std::size_t kMostLevelNights = 10;  // beyond these, dates are written upright
 constexpr std::size_t kMostHistoryRows = 30;
 constexpr std::size_t kMostEvents = 100;
 constexpr std::size_t kMostFates = 12;
@@ -81,10 +82,9 @@ Markup event_of(const std::string& night, const Change& change,
   const auto as_cause = [](const std::string& cause) {
     return cause.empty() ? "other bits, with no measured cause" : "other bits (" + cause + ")";
   };
-  Markup body =
-      change.settings.empty()
-          ? quiet_paragraph("No recorded setting changed.")
-          : settings_list(setting_texts({change.settings.begin(), change.settings.end()}));
+  const std::vector<SettingChange> settings(change.settings.begin(), change.settings.end());
+  Markup body = change.settings.empty() ? quiet_paragraph("No recorded setting changed.")
+                                        : settings_list(setting_texts(settings));
   body += element("div", {},
                   fates_of(change.worse, as_it_is) + fates_of(change.lost, as_it_is) +
                       fates_of(change.better, as_it_is) + fates_of(change.bits, as_cause) +
@@ -95,7 +95,8 @@ Markup event_of(const std::string& night, const Change& change,
       {&kWorse, Tone::bad}, {&kLost, Tone::warning}, {&kMended, Tone::good}};
   return markup_of({.tone = tones.contains(symbol) ? tones.at(symbol) : Tone::plain,
                     .title = time_text(night) + ": " + summary_of(change),
-                    .note = "on " + listed(machines, 2),
+                    .note = "on " + listed(machines, 2) +
+                            (settings.empty() ? "" : "; " + changes_text(settings, 1)),
                     .body = body,
                     .open = symbol == &kWorse});
 }
@@ -112,8 +113,9 @@ Markup events_of(const History& history) {
       auto& names = machines[{history.changes[*change].worse.empty(), *change}];
       names.insert(names.end(), row.machines.begin(), row.machines.end());
     }
-    for (const auto& [key, names] : machines) {
+    for (auto& [key, names] : machines) {
       if (++count > kMostEvents) continue;
+      std::ranges::sort(names);
       events += event_of(history.nights[night], history.changes[key.second], names);
     }
   }
@@ -121,18 +123,24 @@ Markup events_of(const History& history) {
   return element("div", {}, events) + more_paragraph(count, kMostEvents, "change");
 }
 
+Markup night_heading(const std::string& time, bool level) {
+  const std::size_t end = level ? std::min(time.find(' '), time.size()) : time.size();
+  const Markup rest = end < time.size() ? element("span", {}, time.substr(end)) : Markup();
+  return element("th", {{"scope", "col"}, {"class", level ? "level" : "upright"}},
+                 element("span", {}, time.substr(0, end)) + rest);
+}
+
 Markup grid_of_nights(const History& history) {
   const std::size_t skipped = history.nights.size() - std::min(history.nights.size(), kMostNights);
   Markup headings = element("th", {{"scope", "col"}, {"class", "name"}}, "Machines");
   for (const std::string& night : history.nights | std::views::drop(skipped)) {
-    headings += element("th", {{"scope", "col"}, {"class", "upright"}},
-                        element("span", {}, time_text(night)));
+    headings += night_heading(time_text(night), history.nights.size() <= kMostLevelNights);
   }
   Markup rows;
   for (const HistoryRow& row : history.rows | std::views::take(kMostHistoryRows)) {
-    Markup cells = element(
-        "th", {{"scope", "row"}, {"class", "name"}},
-        Markup(listed(row.machines, 2) + " ") + element("span", {{"class", "quiet"}}, row.label));
+    Markup cells = element("th", {{"scope", "row"}, {"class", "name"}},
+                           Markup(listed(row.machines, 2) + " ") +
+                               element("span", {{"class", "quiet"}}, "· " + row.label));
     for (const HistoryRow::Step& step : row.steps | std::views::drop(skipped)) {
       const Symbol* symbol = step.ran ? &kFirstRun : &kNoRun;
       if (step.change) symbol = symbol_of(history.changes[*step.change]);

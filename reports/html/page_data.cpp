@@ -39,7 +39,6 @@ Json shares_json() {
   Json bins = Json::array();
   for (const ShareBin& bin : share_bins()) {
     Json& own = bins.emplace_back();
-    own["width"] = bin.width;
     own["label"] = bin.label;
     if (bin.exponent) own["exponent"] = *bin.exponent;
   }

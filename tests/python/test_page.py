@@ -80,7 +80,7 @@ def test_nights_of_one_machine_merge_into_a_history(page):
     made = page("merge", mended, small("node", 2), broken, small("node", 1), upgraded)
     assert nights_in(made) == ["1=≠!✓"]
     history = section_in(made, "history")
-    assert "2026-03-03 02:00: other bits in 1 case on node torch 2.10.0 -> 2.10.1" in history
+    assert "2026-03-03 02:00: other bits in 1 case on node; torch 2.10.0 -> 2.10.1" in history
     assert "2026-03-04 02:00: a new fault in 1 case" in history
     assert f", then bug (dropped-term): 1 case {sound_sum()}" in history
 

@@ -21,18 +21,20 @@ function errorChart(width, points, openCase) {
   const strips = [...grouped(points, (point) => text(point.of.operation))];
   const [left, top, pitch] = [84, 24, 21];
   const bottom = top + strips.length * pitch;
-  const slots = data.shares.reduce((sum, bin) => sum + bin.width, 0);
-  const slot = (width - left - 4) / slots;
+  const labelWidth = Math.max(28, width / 18);
+  const apart = data.shares.filter((bin) => bin.label).length;
+  const slot = (width - left - 4 - apart * labelWidth) / (data.shares.length - apart);
   let edge = left;
   const bins = data.shares.map((bin) => {
-    edge += bin.width * slot;
-    return { ...bin, middle: edge - (bin.width * slot) / 2, end: edge };
+    const own = bin.label ? labelWidth : slot;
+    edge += own;
+    return { ...bin, middle: edge - own / 2, end: edge };
   });
   const limit = bins.find((bin) => bin.exponent === 0).end;
   const ticks = bins.map((bin) => {
     const labels = bin.label && caption(bin.middle, bottom + 12, "middle", bin.label);
     if (bin.exponent === undefined) return labels;
-    const roomy = slot > 14 || [-4, -2, 0].includes(bin.exponent);
+    const roomy = slot > 14 || [-3, 0].includes(bin.exponent);
     return [labels, rule(bin.end, top, bin.end, bottom),
       roomy && caption(bin.end, bottom + 12, "middle", powerOfTen(bin.exponent))];
   });
@@ -41,7 +43,7 @@ function errorChart(width, points, openCase) {
     const marks = [...grouped(own, ({ result }) => `${result.share} ${result.tone}`).values()].map((alike) => {
       const [{ result, of }] = alike;
       const { shape, kind, meaning } = kToneMarks[text(result.tone)];
-      const radius = Math.min((shape === "circle" ? 2.2 : 4) + Math.log2(alike.length) * 0.6, 7, slot + 2);
+      const radius = Math.min((shape === "circle" ? 2.2 : 4) + Math.log2(alike.length) * 0.6, 7, slot + 3);
       const words = `${counted(alike.length, "result")}, ${meaning}, such as ${text(of.id)}`;
       const mark = marker(shape, bins[result.share].middle, y, radius, `${kind} target`, svg("title", {}, words));
       mark.addEventListener("click", () => openCase(text(of.id)));

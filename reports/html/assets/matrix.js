@@ -1,8 +1,8 @@
 // Cases against groups of machines with equal bits.
 
 // In pixels. Backends' names are written level where there is room, and else upright.
-const kLabelsWidth = 560;
-const kLevelWidth = 60;
+const kLabelsWidth = 620;
+const kLevelWidth = 55;
 
 class Matrix {
   constructor(parent) {
@@ -62,8 +62,9 @@ class Matrix {
 
   rowOf(row, columns, edge) {
     const letters = lettersOf(this.scopeColumns, row.case);
+    const parts = text(data.cases[row.case].id).split(/(?<=[/,])/);
     const opener = html("button", { class: "opener", "aria-expanded": false },
-      html("code", {}, text(data.cases[row.case].id)));
+      html("code", {}, parts.map((part) => [part, html("wbr", {})])));
     const line = html("tr", {},
       html("th", { scope: "row", class: "name" }, opener),
       html("td", { class: `ruling ${text(row.tone)}` }, text(row.title)),
