@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <iterator>
 #include <memory>
 
 #include "cli/commands.h"
@@ -7,6 +9,7 @@
 #include "cli/page_output.h"
 #include "core/error.h"
 #include "core/files.h"
+#include "reports/file/folders.h"
 
 namespace samebits {
 namespace {
@@ -23,12 +26,13 @@ struct CheckArguments {
   bool allow_untested_gpu = false;
 };
 
-void require_separate_outputs(const CheckArguments& arguments) {
-  std::vector<std::filesystem::path> taken = arguments.reports;
+// Returns every file that the command uses, but for the page.
+Paths require_separate_outputs(const CheckArguments& arguments) {
+  Paths taken = report_files(arguments.reports, {arguments.baseline.value_or("")}).files;
   if (arguments.policy) taken.push_back(*arguments.policy);
   if (arguments.baseline) {
     if (arguments.accept) require_own_file("--accept", *arguments.baseline, taken);
-    taken.push_back(*arguments.baseline);
+    std::ranges::copy(report_files({*arguments.baseline}, {}).files, std::back_inserter(taken));
   }
   for (const auto& [flag, file] :
        {std::pair("--junit", arguments.junit), std::pair("--markdown", arguments.markdown)}) {
@@ -36,6 +40,7 @@ void require_separate_outputs(const CheckArguments& arguments) {
     require_own_file(flag, *file, taken);
     taken.push_back(*file);
   }
+  return taken;
 }
 
 std::optional<Report> load_baseline(const CheckArguments& arguments) {
@@ -50,9 +55,7 @@ std::optional<Report> load_baseline(const CheckArguments& arguments) {
 }
 
 int check_command(CheckArguments& arguments, const OutputFlags& flags) {
-  require_separate_outputs(arguments);
-  arguments.page.prepare(arguments.reports, {arguments.baseline, arguments.policy, arguments.junit,
-                                             arguments.markdown});
+  arguments.page.prepare(require_separate_outputs(arguments), {});
   const Policy policy = arguments.policy ? load_policy(*arguments.policy) : Policy();
   const std::optional<Report> baseline = load_baseline(arguments);
   // A baseline kept among the reports must not stand in for the machines that are gone.

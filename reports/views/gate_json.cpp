@@ -1,7 +1,6 @@
 #include "reports/views/gate_json.h"
 
 #include "reports/machines.h"
-#include "reports/views/gate_notes.h"
 
 namespace samebits {
 namespace {
@@ -76,9 +75,6 @@ OrderedJson twins_json(const Report& report, const std::vector<OddTwins>& twins)
 
 void put_gate(OrderedJson& object, const Report& report, const Gate& gate) {
   if (gate.baseline) object["baseline"] = baseline_json(report, gate);
-  for (std::size_t i = 0; i < gate.failures.size(); ++i) {
-    put_text(object["failures"][i], "changes", changes_behind(gate.failures[i], gate, kEveryName));
-  }
   OrderedJson& notes = object["policy"] = OrderedJson::array();
   for (const auto& [kind, place, text] : gate.policy_notes) {
     notes.push_back({{"entry", place}, {"status", name_of(kind)}, {"note", text}});

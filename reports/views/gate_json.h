@@ -9,7 +9,7 @@
 namespace samebits {
 
 OrderedJson twins_json(const Report& report, const std::vector<OddTwins>& twins);
-// Adds `baseline`, `policy` and `twins`, and to each of `failures` what changed on its machine.
+// Adds `baseline`, `policy` and `twins`.
 void put_gate(OrderedJson& object, const Report& report, const Gate& gate);
 
 }  // namespace samebits

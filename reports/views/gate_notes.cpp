@@ -18,6 +18,7 @@ using NamedCause = std::pair<const std::string, CauseOfChange>;
 // The unmeasured come last.
 std::vector<const NamedCause*> commonest_first(const ChangedBits& bits) {
   std::vector<const NamedCause*> causes;
+  causes.reserve(bits.causes.size());
   for (const NamedCause& cause : bits.causes) causes.push_back(&cause);
   std::ranges::stable_sort(causes, std::greater(), [](const NamedCause* cause) {
     return std::pair(!cause->first.empty(), cause->second.cases.size());

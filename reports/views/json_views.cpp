@@ -7,6 +7,7 @@
 #include "reports/text.h"
 #include "reports/views/answers.h"
 #include "reports/views/gate_json.h"
+#include "reports/views/gate_notes.h"
 #include "reports/views/sections.h"
 
 namespace samebits {
@@ -72,16 +73,23 @@ std::vector<Finding> folded_over_machines(const std::vector<Finding>& findings) 
   return folded;
 }
 
-OrderedJson list_json(std::span<const Finding> findings, const ViewOptions& options) {
+// With a gate, each says what changed on its machine since the baseline.
+OrderedJson list_json(std::span<const Finding> findings, const ViewOptions& options,
+                      const Gate* gate = nullptr) {
   OrderedJson list = OrderedJson::array();
-  for (const Finding& finding : findings) list.push_back(finding_json(finding, options));
+  for (const Finding& finding : findings) {
+    list.push_back(finding_json(finding, options));
+    if (gate != nullptr)
+      put_text(list.back(), "changes", changes_behind(finding, *gate, kEveryName));
+  }
   return list;
 }
 
 OrderedJson findings_json(const std::vector<Finding>& findings, const Report& report,
-                          const ViewOptions& options) {
+                          const ViewOptions& options, const Gate* gate = nullptr) {
   const bool fold = is_large(report) && findings.size() > kMostUnfoldedFindings;
-  return fold ? list_json(folded_over_machines(findings), options) : list_json(findings, options);
+  return fold ? list_json(folded_over_machines(findings), options, gate)
+              : list_json(findings, options, gate);
 }
 
 OrderedJson known_json(const std::vector<Finding>& findings, const Report& report,
@@ -229,7 +237,7 @@ std::string check_json(const Report& report, const Gate& gate, const ViewOptions
       common_json(results.ruling, check_answer(report, gate), report, findings, options);
   put_results(object, results);
   object["passed"] = gate.passed();
-  object["failures"] = findings_json(gate.failures, report, options);
+  object["failures"] = findings_json(gate.failures, report, options, &gate);
   if (gate.accepting)
     object["accepted"] =
         findings_json(gate.passed() ? gate.accepted : std::vector<Finding>(), report, options);

@@ -103,7 +103,8 @@ class JunitWriter {
     }
     for (const auto& [name, findings] : tests) {
       ++suite.failures;
-      suite.add(machine, machine + ": " + name, failure_text(machine, run, findings));
+      suite.add(machine, fmt::format("{}: {}", machine, name),
+                failure_text(machine, run, findings));
     }
   }
 

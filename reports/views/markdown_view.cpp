@@ -64,7 +64,7 @@ std::string findings_text(const char* heading, const std::vector<Finding>& findi
     const Finding& first = *fold.front();
     std::string evidence = evidence_of(first);
     if (const std::string changes = changes_behind(first, gate, kMostNames); !changes.empty()) {
-      evidence = clipped(evidence, kWidestMarkdown / 2) + "; " + changes;
+      evidence = fmt::format("{}; {}", clipped(evidence, kWidestMarkdown / 2), changes);
     }
     rows.push_back({fmt::format("{}: {}", subject_of(first), extent_of(fold)),
                     machines_text(fold, names), where_text(first), evidence});

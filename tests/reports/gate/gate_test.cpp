@@ -151,7 +151,7 @@ TEST(Accept, RefusesARunThatJudgedNothing) {
 
 TEST(Baseline, FailsOnWhatWentMissing) {
   RunRecord more = on({kAvx2});
-  more.cases.push_back(case_of("dot/x", {{{kAvx2}, kSound}}));
+  more.cases.emplace_back(case_of("dot/x", {{{kAvx2}, kSound}}));
   EXPECT_EQ(change({on({kAvx2})}, {more}), "pass");
   EXPECT_EQ(change({more}, {on({kAvx2})}), "missing case");
   EXPECT_EQ(change({on({kAvx2, kAvx512})}, {on({kAvx2})}), "missing backend");

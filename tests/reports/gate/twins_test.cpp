@@ -17,9 +17,9 @@ std::string odd_ones(std::vector<RunRecord> runs) {
   const Report report = report_of(std::move(runs));
   std::string text;
   for (const OddTwins& odd : odd_twins_of(report)) {
-    if (!text.empty()) text += " ";
+    if (!text.empty()) text += ' ';
     for (const std::size_t run : odd.runs) text += report.runs[run].name;
-    if (!odd.outnumbered) text += "?";
+    if (!odd.outnumbered) text += '?';
   }
   return text;
 }
@@ -64,10 +64,11 @@ TEST(Twins, AreShownAlwaysAndFailUnderStrict) {
   const Report report = report_of(twins_with("112"));
   const Gate gate = check(report, known_list(), {});
   EXPECT_TRUE(gate.passed());
+  const std::string place = kSum + ", on " + kAvx2;
   for (const std::string& text :
        {check_text(report, gate, {}), merge_text(report, known_list(), {})}) {
     EXPECT_THAT(text, HasSubstr("c differs from its 2 twins"));
-    EXPECT_THAT(text, HasSubstr(kSum + ", on " + kAvx2));
+    EXPECT_THAT(text, HasSubstr(place));
   }
   for (const std::string& json :
        {check_json(report, gate, {}), merge_json(report, known_list(), {})}) {
