@@ -9,6 +9,7 @@
 #include "cli/output.h"
 #include "cli/run_flags.h"
 #include "core/error.h"
+#include "core/interrupt.h"
 #include "fleet/absence.h"
 #include "fleet/fleet.h"
 #include "kernels/cpu/discover.h"
@@ -25,7 +26,7 @@ struct FleetArguments {
   MergeOutput merged;
 };
 
-// While it lives, the first request to stop is only noted, so that what has come can be saved.
+// While it lives, a request to stop is only noted, so that what has come can be saved.
 class DeferredStop {
  public:
   DeferredStop() {
@@ -42,6 +43,7 @@ class DeferredStop {
   ~DeferredStop() {
     for (std::size_t i = 0; i < kSignals.size(); ++i) sigaction(kSignals[i], &before_[i], nullptr);
     if (requested()) std::raise(noted_);
+    stop_if_interrupted();
   }
 
   static bool requested() { return noted_ != 0; }

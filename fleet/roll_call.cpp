@@ -100,6 +100,7 @@ void RollCall::hear_end(Entry& entry, const Message& message) {
   }
   settle(entry);
   listener_.reported(entry.node, report);
+  for (Shared<CaseRecord>& record : report.runs.front().cases) pool_.share(record);
   runs_.push_back(std::move(report.runs.front()));
 }
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "fleet/nodes.h"
+#include "reports/file/record_pool.h"
 #include "reports/report.h"
 
 namespace samebits::fleet {
@@ -50,6 +51,7 @@ class RollCall {
 
   std::map<std::string, Entry> entries_;  // by the node's id
   std::vector<RunRecord> runs_;
+  RecordPool pool_;  // so that a large fleet holds each distinct result once
   std::size_t awaited_;
   std::chrono::milliseconds limit_;
   Listener listener_;
