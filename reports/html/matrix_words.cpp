@@ -92,8 +92,10 @@ std::vector<std::string> notes_on(const MatrixResult& result) {
   if (outcome.status != Status::judged) return {outcome.message};
   std::vector<std::string> notes;
   const auto add = [&](const Judgement& judgement) {
-    if (judgement.verdict > Verdict::rounding || !judgement.detail.empty()) {
+    if (judgement.verdict > Verdict::rounding) {
       notes.push_back(judgement_text(judgement));
+    } else if (!judgement.detail.empty()) {
+      notes.push_back(judgement.operation + ": " + judgement.detail);
     }
     if (judgement.worst) notes.push_back("worst " + element_text(*judgement.worst));
   };

@@ -154,7 +154,7 @@ def test_machines_with_more_cores_and_equal_bits_share_a_group(page):
     larger = json.loads(json.dumps(small("b")).replace('/t2"', '/t64"'))
     data = data_in(page("merge", small("a"), larger))
     assert len(data["groups"]) == 1
-    assert "torch-cpu/default/t*" in data["strings"][data["columns"][1]["backends"]]
+    assert "torch-cpu/default/t*" in data["strings"][data["columns"][0]["backends"]]
 
 
 def test_a_case_with_too_many_results_still_tells_machines_apart_and_shows_a_fault(page):

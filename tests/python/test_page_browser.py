@@ -184,10 +184,10 @@ def test_a_finding_and_a_mark_lead_to_their_case(tab, fleet):
 def test_training_is_drawn_with_zeros_infinities_and_nans(tab, page_of):
     run = machine("a")
     case = next(c for c in run["cases"] if c["id"].startswith("train_mlp/float32/digits/8x"))
-    for point, value in zip(torch_results(case)[0]["growth"], [0.0, "inf", "nan", 1e-300]):
+    for point, value in zip(torch_results(case)[0]["growth"], [0.0, "inf", "nan", 1e-300, 1.7e308]):
         point.update(from_float64=value, loss=value)
     tab.open(page_of([run]))
-    assert {"0", "∞, NaN", "1e-300"} <= set(tab.texts("#training figure text"))
+    assert {"0", "∞, NaN", "1e-200"} <= set(tab.texts("#training figure text"))
     dashes = "[...node.querySelectorAll('.line')].map((l) => l.getAttribute('stroke-dasharray'))"
     hashes = {result["output_hash"] for result in torch_results(case)}
     assert len(set(tab.act("#training figure", dashes))) == len(hashes) > 1

@@ -31,8 +31,8 @@ const linear = (low, high, from, to) => (value) =>
 const powerOfTen = (exponent) => (exponent === 0 ? "1" : `1e${exponent}`);
 
 // Multiples of a round step that enclose low and high, about `count` of them.
-function ticksAround(low, high, count, leastStep = 0) {
-  const rough = Math.max((high - low) / count, leastStep) || Math.abs(high) / count || 1;
+function ticksAround(low, high, count, leastStep) {
+  const rough = Math.max((high - low) / count, Math.abs(high) * 1e-9, leastStep);
   const unit = 10 ** Math.floor(Math.log10(rough));
   const step = unit * [1, 2, 5, 10].find((factor) => factor * unit >= rough);
   const first = Math.floor(low / step);
@@ -42,7 +42,9 @@ function ticksAround(low, high, count, leastStep = 0) {
 
 // What has no place on the scale gets a line of its own: zero below, infinity and NaN above.
 function verticalAxis(values, logarithmic, top, bottom) {
-  const place = logarithmic ? Math.log10 : (value) => value;
+  // Ticks around the very largest and smallest doubles would leave their range.
+  const held = (value) => Math.max(-1e306, Math.min(value, 1e306));
+  const place = logarithmic ? Math.log10 : held;
   const placed = values.map(place).filter(Number.isFinite);
   const ticks = [];
   const isZero = (value) => logarithmic && value === 0;
@@ -53,7 +55,7 @@ function verticalAxis(values, logarithmic, top, bottom) {
   if (placed.length > 0) {
     const low = placed.reduce((a, b) => Math.min(a, b));
     const high = placed.reduce((a, b) => Math.max(a, b));
-    const marks = ticksAround(low, high, 5, logarithmic ? 1 : 0);
+    const marks = ticksAround(low, high, 5, logarithmic ? 1 : 1e-300);
     const [from, to] = [bottom - 28 * values.some(isZero), top + 28 * values.some(isOff)];
     scale = linear(marks[0], marks.at(-1), from, to);
     for (const mark of marks) {
@@ -62,7 +64,8 @@ function verticalAxis(values, logarithmic, top, bottom) {
       for (const n of [2, 5]) ticks.push({ y: scale(mark + Math.log10(n)), label: `${n}e${mark}` });
     }
   }
-  return { ticks, y: (value) => (isZero(value) ? bottom : isOff(value) ? top : scale(place(value))) };
+  const y = (value) => (isZero(value) ? bottom : isOff(value) ? top : scale(place(value)));
+  return { ticks, y };
 }
 
 // `style` counts from 0. Series beyond kSeriesStyles are faint, and alike.
@@ -76,7 +79,8 @@ const seriesMarker = (style, x, y) =>
   style < kSeriesStyles && marker(Object.keys(kShapes)[style], x, y, 3.6, `hollow series${style}`);
 
 const seriesSample = (style) =>
-  drawing(40, 12, `line ${style + 1}`, seriesLine(style, [[0, 6], [40, 6]]), seriesMarker(style, 20, 6));
+  drawing(40, 12, `line ${style + 1}`,
+    seriesLine(style, [[0, 6], [40, 6]]), seriesMarker(style, 20, 6));
 
 // Each of `series` is a list of [step, value].
 function lineChart({ width, series, logarithmic, label }) {

@@ -32,6 +32,9 @@ function grouped(items, keyOf) {
 
 const option = (value, label = value) => html("option", { value }, label);
 const labelled = (label, control, kind = "") => html("label", { class: kind }, label, control);
+const quiet = (words) => html("p", { class: "quiet" }, words);
+const scrolling = (label, ...children) =>
+  html("div", { class: "scroll", tabindex: 0, role: "region", "aria-label": label }, children);
 
 // Shows a long list a page at a time, so that the document stays small.
 class Pager {

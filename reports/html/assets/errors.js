@@ -11,7 +11,9 @@ function resultsIn({ rows, columns }) {
   const distinct = [...grouped(columns, (column) => column.cells).values()].map(([first]) => first);
   return [...rows].sort((a, b) => a.case - b.case).flatMap((row) => {
     const results = new Set(distinct.map((column) => resultAt(column, row.case)));
-    return [...results].filter((r) => r?.share !== undefined).map((result) => ({ result, of: data.cases[row.case] }));
+    return [...results]
+      .filter((result) => result?.share !== undefined)
+      .map((result) => ({ result, of: data.cases[row.case] }));
   });
 }
 
@@ -40,12 +42,15 @@ function errorChart(width, points, openCase) {
   });
   const rows = strips.map(([operation, own], i) => {
     const y = top + (i + 0.5) * pitch;
-    const marks = [...grouped(own, ({ result }) => `${result.share} ${result.tone}`).values()].map((alike) => {
+    const places = grouped(own, ({ result }) => `${result.share} ${result.tone}`);
+    const marks = [...places.values()].map((alike) => {
       const [{ result, of }] = alike;
       const { shape, kind, meaning } = kToneMarks[text(result.tone)];
-      const radius = Math.min((shape === "circle" ? 2.2 : 4) + Math.log2(alike.length) * 0.6, 7, slot + 3);
+      const least = shape === "circle" ? 2.2 : 4;
+      const radius = Math.min(least + Math.log2(alike.length) * 0.6, 7, slot + 3);
       const words = `${counted(alike.length, "result")}, ${meaning}, such as ${text(of.id)}`;
-      const mark = marker(shape, bins[result.share].middle, y, radius, `${kind} target`, svg("title", {}, words));
+      const x = bins[result.share].middle;
+      const mark = marker(shape, x, y, radius, `${kind} target`, svg("title", {}, words));
       mark.addEventListener("click", () => openCase(text(of.id)));
       return mark;
     });
@@ -73,7 +78,8 @@ class Errors {
   show(selection) {
     this.points = resultsIn(selection);
     const byTone = grouped(this.points, ({ result }) => text(result.tone));
-    this.legend.replaceChildren(...Object.entries(kToneMarks).map(([tone, { shape, kind, meaning }]) =>
+    const tones = Object.entries(kToneMarks);
+    this.legend.replaceChildren(...tones.map(([tone, { shape, kind, meaning }]) =>
       html("li", {}, drawing(14, 14, shape, marker(shape, 7, 7, 4.5, kind)),
         `${meaning} (${withCommas(byTone.get(tone)?.length ?? 0)})`)));
     this.draw();
@@ -81,7 +87,7 @@ class Errors {
 
   draw() {
     this.figure.replaceChildren(this.points.length === 0
-      ? html("p", { class: "quiet" }, "No judged result matches the filters.")
+      ? quiet("No judged result matches the filters.")
       : errorChart(this.figure.clientWidth, this.points, this.openCase));
   }
 }

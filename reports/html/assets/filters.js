@@ -19,15 +19,18 @@ class Filters {
         option(`suite ${suite}`, `all of ${suite}`),
         distinct(cases, "operation").map((name) => option(`operation ${name}`, name))));
     const verdicts = distinct(data.scopes.flatMap((scope) => scope.rows), "heading");
+    const formats = distinct(data.cases, "format").filter(Boolean);
+    const libraries = data.scopes.map((scope, i) => option(i, text(scope.name)));
     const search = (name, placeholder) => html("input", { type: "search", name, placeholder });
     this.form = html("form", { class: "controls", role: "search", autocomplete: "off" },
       labelled("Search", search("words", "case, cause or remedy"), "wide"),
       labelled("Operation", menu("operation", all(), suites)),
-      labelled("Format", menu("format", all(), distinct(data.cases, "format").filter(Boolean).map((f) => option(f)))),
+      labelled("Format", menu("format", all(), formats.map((format) => option(format)))),
       labelled("Verdict", menu("verdict", all(), verdicts.map((verdict) => option(verdict)))),
-      labelled("Library", menu("library", data.scopes.map((scope, i) => option(i, text(scope.name))))),
+      labelled("Library", menu("library", libraries)),
       labelled("Machine or label", search("machine", "one, or several with commas"), "wide"),
-      html("label", { class: "tick" }, html("input", { type: "checkbox", name: "splits" }), "Only splits"));
+      html("label", { class: "tick" },
+        html("input", { type: "checkbox", name: "splits" }), "Only splits"));
     this.fields = this.form.elements;
     this.fields.library.options[data.firstScope].defaultSelected = true;
     this.form.addEventListener("submit", (event) => event.preventDefault());

@@ -15,7 +15,8 @@ class Machines {
 
   draw() {
     this.pager.node.hidden = this.groups.length <= this.pager.size;
-    const line = (name, values) => html("p", {}, html("span", { class: "quiet" }, `${name}: `), values.map(text).join("; "));
+    const line = (name, values) =>
+      html("p", {}, html("span", { class: "quiet" }, `${name}: `), values.map(text).join("; "));
     this.list.replaceChildren(...this.pager.pageOf(this.groups).map((group) =>
       html("details", { class: "entry" },
         html("summary", {}, html("span", {},
@@ -25,6 +26,6 @@ class Machines {
           line(counted(group.names.length, "machine"), group.names),
           line("Label", group.labels),
           group.descriptions.length > 1 && line("Set-ups", group.descriptions),
-          group.skips.map((skip) => html("p", { class: "quiet" }, text(skip)))))));
+          group.skips.map((skip) => quiet(text(skip)))))));
   }
 }

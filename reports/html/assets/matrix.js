@@ -13,7 +13,7 @@ class Matrix {
     const legend = data.legend.map(([mark, kind, meaning]) =>
       html("li", {}, html("span", { class: `cell ${kind}` }, mark), meaning));
     parent.append(
-      html("div", { class: "scroll", tabindex: 0, role: "region", "aria-label": "Cases" }, this.table),
+      scrolling("Cases", this.table),
       this.nothing,
       html("div", { class: "pagers" }, this.rowPager.node, this.columnPager.node),
       html("ul", { class: "legend" }, legend));
@@ -35,7 +35,9 @@ class Matrix {
     this.columnPager.node.hidden = columns.length === this.selection.columns.length;
     this.table.hidden = rows.length === 0;
     this.nothing.hidden = rows.length > 0;
-    const roomy = kLabelsWidth + columns.length * kLevelWidth <= this.table.parentNode.clientWidth;
+    const room = (this.table.parentNode.clientWidth - kLabelsWidth) / columns.length;
+    const roomy = room >= kLevelWidth;
+    this.table.style.setProperty("--level-width", `${Math.min(room, 2 * kLevelWidth)}px`);
     const parts = (column) =>
       text(column.title).split(roomy ? "/" : undefined).map((part) => html("span", {}, part));
     this.nothing.textContent = `No ${columns.length > 0 ? "case" : "machine"} matches the filters.`;
@@ -69,7 +71,8 @@ class Matrix {
       html("th", { scope: "row", class: "name" }, opener),
       html("td", { class: `ruling ${text(row.tone)}` }, text(row.title)),
       columns.map((column) =>
-        html("td", { class: `bits ${edge(column)}` }, cellOf(resultAt(column, row.case), letters))));
+        html("td", { class: `bits ${edge(column)}` },
+          cellOf(resultAt(column, row.case), letters))));
     line.addEventListener("click", () => {
       const open = line.classList.toggle("open");
       opener.setAttribute("aria-expanded", open);

@@ -2,7 +2,8 @@
 
 const kMostPlaces = 6;
 
-const letterAt = (n) => (n < 26 ? "" : letterAt(Math.floor(n / 26) - 1)) + String.fromCharCode(65 + (n % 26));
+const letterAt = (n) =>
+  (n < 26 ? "" : letterAt(Math.floor(n / 26) - 1)) + String.fromCharCode(65 + (n % 26));
 
 // By output hash, in the order of all the scope's columns, so that no filter changes a letter.
 function lettersOf(columns, position) {
@@ -39,7 +40,7 @@ function placesOf(columns, most) {
       data.groups.length > 1 && html("strong", {}, `${text(group.title)}: `),
       own.map((column) => text(column.backends)).join(", ")));
   const hidden = places.length - most;
-  return [lines, hidden > 0 && html("p", { class: "quiet" }, `and ${counted(hidden, "more group")}`)];
+  return [lines, hidden > 0 && quiet(`and ${counted(hidden, "more group")}`)];
 }
 
 function contrastOf([here, there, pair], letters) {
@@ -66,7 +67,7 @@ function detailsOf(row, scopeColumns, shownColumns) {
       html("div", {}, placesOf(columns, kMostPlaces)),
       html("div", {},
         html("p", {}, text(result.title)),
-        result.notes.map((note) => html("p", { class: "quiet" }, text(note))),
+        result.notes.map((note) => quiet(text(note))),
         result.rerun !== undefined && html("code", { class: "command" }, text(result.rerun)))));
   return html("div", { class: "split" },
     html("dl", {}, facts.filter(([, value]) => value).map(([name, value]) =>

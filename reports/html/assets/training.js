@@ -18,9 +18,10 @@ class Training {
       kMeasures.map(({ name }, i) => option(i, name)));
     this.figure = html("figure", {});
     this.legend = html("ul", { class: "legend" });
-    this.numbers = html("div", { class: "scroll", tabindex: 0, role: "region", "aria-label": "Training, in numbers" });
+    this.numbers = scrolling("Training, in numbers");
     parent.append(
-      html("div", { class: "controls" }, labelled("Case", this.caseMenu), labelled("Measure", this.measureMenu)),
+      html("div", { class: "controls" },
+        labelled("Case", this.caseMenu), labelled("Measure", this.measureMenu)),
       html("div", { class: "beside" }, this.figure, this.legend),
       html("details", {}, html("summary", { class: "quiet" }, "The numbers"), this.numbers));
     followWidth(this.figure, () => this.draw());
@@ -36,23 +37,36 @@ class Training {
     const { field, name, logarithmic } = kMeasures[this.measureMenu.value];
     const letters = lettersOf(columnsOf(this.selection.scope), position);
     const lines = columnsByResult(this.selection.columns, position, letters)
-      .map(([result, columns]) => ({ result, columns, points: (result.growth ?? []).filter((p) => field in p) }))
-      .filter(({ points }) => points.length > 0);
-    const series = lines.map(({ points }) => points.map((p) => [p.step, numberOf(p[field])]));
+      .map(([result, columns]) => ({
+        cell: () => cellOf(result, letters),
+        columns,
+        values: new Map(result.growth?.filter((p) => field in p).map((p) => [p.step, p[field]])),
+      }))
+      .filter(({ values }) => values.size > 0);
+    const series = lines.map(({ values }) => [...values].map(([step, v]) => [step, numberOf(v)]));
+    const label = `${name} after each step`;
     this.figure.replaceChildren(lines.length === 0
-      ? html("p", { class: "quiet" }, "This was not measured for this case, library and machine.")
-      : lineChart({ width: this.figure.clientWidth, series, logarithmic, label: `${name} after each step` }));
-    const named = lines.slice(0, kSeriesStyles);
-    this.legend.replaceChildren(...named.map(({ result, columns }, style) =>
-      html("li", {}, seriesSample(style), cellOf(result, letters), html("div", {}, placesOf(columns, 2)))));
-    if (lines.length > named.length) {
-      this.legend.append(html("li", {}, seriesSample(kSeriesStyles), counted(lines.length - named.length, "more result")));
-    }
-    const steps = [...new Set(series.flat().map(([step]) => step))];
+      ? quiet("This was not measured for this case, library and machine.")
+      : lineChart({ width: this.figure.clientWidth, series, logarithmic, label }));
+    this.drawLegend(lines);
+    this.drawNumbers(lines);
+  }
+
+  drawLegend(lines) {
+    this.legend.replaceChildren(...lines.slice(0, kSeriesStyles).map(({ cell, columns }, style) =>
+      html("li", {}, seriesSample(style), cell(), html("div", {}, placesOf(columns, 2)))));
+    if (lines.length <= kSeriesStyles) return;
+    const rest = counted(lines.length - kSeriesStyles, "more result");
+    this.legend.append(html("li", {}, seriesSample(kSeriesStyles), rest));
+  }
+
+  drawNumbers(lines) {
+    const steps = [...new Set(lines.flatMap(({ values }) => [...values.keys()]))];
+    const headings = ["Step", ...steps].map((step) => html("th", {}, `${step}`));
     this.numbers.replaceChildren(html("table", { class: "list numbers" },
-      html("thead", {}, html("tr", {}, html("th", {}, "Step"), steps.map((step) => html("th", {}, `${step}`)))),
-      html("tbody", {}, lines.map(({ result, points }) =>
-        html("tr", {}, html("th", {}, cellOf(result, letters)),
-          steps.map((step) => html("td", {}, spelled(points.find((p) => p.step === step)?.[field]))))))));
+      html("thead", {}, html("tr", {}, headings)),
+      html("tbody", {}, lines.map(({ cell, values }) =>
+        html("tr", {}, html("th", {}, cell()),
+          steps.map((step) => html("td", {}, spelled(values.get(step)))))))));
   }
 }
