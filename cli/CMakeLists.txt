@@ -1,4 +1,9 @@
-add_executable(samebits flags.cpp)
+# CLI11 compiles much faster unoptimised. It is linked last, because the first copy of a template
+# serves the whole program: unoptimised strings and maps would halve the speed of everything.
+samebits_library(flags SOURCES flags.cpp PUBLIC samebits_reports PRIVATE CLI11::CLI11)
+target_compile_options(samebits_flags PRIVATE -O0)
+
+add_executable(samebits)
 samebits_unit(samebits commands
   check_command.cpp
   doctor_command.cpp
@@ -14,9 +19,7 @@ samebits_unit(samebits commands
 target_sources(samebits PRIVATE judge_command.cpp)
 target_link_libraries(samebits PRIVATE
   samebits_doctor samebits_fleet samebits_html samebits_judge_files samebits_reports samebits_suites
-  CLI11::CLI11 nlohmann_json::nlohmann_json)
+  nlohmann_json::nlohmann_json samebits_flags)
 set_target_properties(samebits PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${SAMEBITS_BIN_DIR})
 # Whoever builds the program can then import the Python package too.
 add_dependencies(samebits samebits_shared)
-# Passing flags on gains nothing from optimisation, and CLI11 compiles much faster without it.
-target_compile_options(samebits PRIVATE -O0)

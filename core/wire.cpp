@@ -17,6 +17,8 @@ constexpr std::size_t kMostTextBytes = std::size_t{1} << 24;
 constexpr std::size_t kMostTensorBytes = std::size_t{1} << 32;
 constexpr std::size_t kMostDimensions = 16;
 constexpr std::size_t kBufferedBytes = 4096;
+// A damaged size is not believed until so much of the tensor has really come.
+constexpr std::size_t kBytesBeforeAllocating = std::size_t{1} << 17;
 
 bool should_retry() { return errno == EINTR || errno == EAGAIN; }
 
@@ -159,8 +161,11 @@ Tensors Wire::get_tensors() {
     for (std::int64_t& stride : strides) stride = get_integer();
     const std::int64_t offset = get_integer();
     const auto elements = static_cast<std::int64_t>(get_count(kMostTensorBytes) / size_of(format));
+    const auto bytes = static_cast<std::size_t>(elements) * size_of(format);
+    std::string lead(std::min(bytes, kBytesBeforeAllocating), '\0');
+    get_bytes(lead.data(), lead.size());
     const Tensor storage(format, {elements});
-    get_bytes(storage.data(), storage.storage().size());
+    get_bytes(std::ranges::copy(lead, storage.data_as<char>()).out, bytes - lead.size());
     tensors.emplace(std::move(name), storage.view(std::move(shape), std::move(strides), offset));
   }
   return tensors;

@@ -40,7 +40,7 @@ std::optional<Explanation> between(const Speakers& first, const Speakers& second
   std::optional<Explanation> best;
   for (const Member& here : first) {
     for (const Member& there : second) {
-      if (!beats(best, here, there)) continue;
+      if (!beats(best, here, there) || measured_of(here) == measured_of(there)) continue;
       if (const auto found = contrast(measured_of(here), measured_of(there))) {
         best = Explanation{here, there, *found};
       }

@@ -1,5 +1,6 @@
 #include "reports/file/json_writer.h"
 
+#include <algorithm>
 #include <cmath>
 #include <map>
 
@@ -11,12 +12,22 @@ namespace samebits {
 namespace {
 
 constexpr std::size_t kMostListedGroups = 100;
+constexpr std::size_t kMostResultFields = 10;
+
+// An object copies all its fields whenever it grows, and so does a list in braces.
+OrderedJson object_with_room(std::size_t fields) {
+  OrderedJson object = OrderedJson::object();
+  object.get_ref<OrderedJson::object_t&>().reserve(fields);
+  return object;
+}
 
 OrderedJson facts_json(const Facts& facts) {
-  Facts valid;
+  std::map<std::string, std::string_view> valid;
   for (const auto& [name, value] : facts) valid[valid_utf8(name)] = value;
-  OrderedJson object = OrderedJson::object();
-  for (const auto& [name, value] : valid) object[name] = value;
+  OrderedJson object = object_with_room(valid.size());
+  // Appended, since looking each name up would take the square of their number.
+  auto& fields = object.get_ref<OrderedJson::object_t&>();
+  for (const auto& [name, value] : valid) fields.emplace_back(name, value);
   return object;
 }
 
@@ -37,17 +48,19 @@ void put_outcome(OrderedJson& object, const Outcome& outcome) {
   object["output_hash"] = outcome.output_hash;
   put_text(object, "draws_hash", outcome.draws_hash);
   if (!outcome.repeatable) object["repeatable"] = false;
-  object["errors"] = {{"reference", outcome.errors.reference},
-                      {"reference_ulps", outcome.errors.reference_ulps},
-                      {"float64", outcome.errors.float64},
-                      {"float64_ulps", outcome.errors.float64_ulps}};
+  OrderedJson& errors = object["errors"] = object_with_room(4);
+  errors["reference"] = outcome.errors.reference;
+  errors["reference_ulps"] = outcome.errors.reference_ulps;
+  errors["float64"] = outcome.errors.float64;
+  errors["float64_ulps"] = outcome.errors.float64_ulps;
   object["judgement"] = json_of(outcome.judgement);
   if (!outcome.further.empty()) object["further"] = json_of(outcome.further);
   if (!outcome.growth.empty()) object["growth"] = growth_json(outcome.growth);
 }
 
 OrderedJson result_json(const Result& result) {
-  OrderedJson object{{"backends", *result.backends}};
+  OrderedJson object = object_with_room(kMostResultFields);
+  object["backends"] = *result.backends;
   put_outcome(object, result.outcome);
   return object;
 }
@@ -78,7 +91,8 @@ void make_writable(OrderedJson& value) {
     for (OrderedJson& child : value) make_writable(child);
   } else if (value.is_string()) {
     auto& text = value.get_ref<std::string&>();
-    text = valid_utf8(text);
+    const auto ascii = [](char c) { return static_cast<unsigned char>(c) < 0x80; };
+    if (!std::ranges::all_of(text, ascii)) text = valid_utf8(text);
   } else if (value.is_number_float() && !std::isfinite(value.get<double>())) {
     value = non_finite_name(value.get<double>());
   }
@@ -91,16 +105,22 @@ void put_text(OrderedJson& object, const char* field, const std::string& text) {
 }
 
 OrderedJson json_of(const Judgement& judgement) {
-  OrderedJson object{{"operation", judgement.operation}, {"verdict", name_of(judgement.verdict)}};
+  OrderedJson object = object_with_room(8);
+  object["operation"] = judgement.operation;
+  object["verdict"] = name_of(judgement.verdict);
   put_text(object, "cause", judgement.cause);
   object["evidence"] = name_of(judgement.evidence);
   put_text(object, "requested_by", judgement.requested_by);
   put_text(object, "detail", judgement.detail);
   if (const auto& worst = judgement.worst) {
-    object["worst"] = {
-        {"output", worst->output},      {"index", worst->index},     {"got", worst->got},
-        {"truth", worst->truth},        {"float64", worst->float64}, {"error", worst->error},
-        {"allowance", worst->allowance}};
+    OrderedJson& element = object["worst"] = object_with_room(7);
+    element["output"] = worst->output;
+    element["index"] = worst->index;
+    element["got"] = worst->got;
+    element["truth"] = worst->truth;
+    element["float64"] = worst->float64;
+    element["error"] = worst->error;
+    element["allowance"] = worst->allowance;
   }
   if (!judgement.measured.empty()) object["measured"] = facts_json(judgement.measured);
   return object;
@@ -129,7 +149,7 @@ OrderedJson json_of(const Absentee& absentee) {
 }
 
 OrderedJson json_of(const Outcome& outcome) {
-  OrderedJson object;
+  OrderedJson object = object_with_room(kMostResultFields);
   put_outcome(object, outcome);
   return object;
 }
@@ -141,11 +161,13 @@ OrderedJson json_of(const CaseRecord& record) {
 }
 
 OrderedJson case_json(const CaseRecord& record, OrderedJson results) {
-  return {{"id", record.id},
-          {"suite", record.suite},
-          {"operation", record.operation},
-          {"input_hash", record.input_hash},
-          {"results", std::move(results)}};
+  OrderedJson object = object_with_room(5);
+  object["id"] = record.id;
+  object["suite"] = record.suite;
+  object["operation"] = record.operation;
+  object["input_hash"] = record.input_hash;
+  object["results"] = std::move(results);
+  return object;
 }
 
 OrderedJson json_of(const BackendRecord& backend) {
