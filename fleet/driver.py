@@ -17,8 +17,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +27,7 @@ PART_BYTES = 1 << 20
 QUOTED_BYTES = 4096
 # Ray adds about 65 bytes to its folder's name, and a socket's whole path must fit in 107.
 LONGEST_TEMPORARY_FOLDER = 20
-# Runs "$@". When standard input closes, as it does however Ray's worker ends, the folder $0 is
+# Runs "$@". When standard input closes, as it does however the caller ends, the folder $0 is
 # removed and the process group is killed.
 GUARDED = """exec 3<&0 </dev/null
 (read -r _ <&3; rm -rf -- "$0"; kill -KILL 0) &
@@ -117,28 +116,20 @@ def keep_ray_on_loopback() -> None:
     Node.start_api_server = lambda *_, **__: None
 
 
-@contextmanager
-def connected(address: str) -> Iterator[None]:
-    import ray
-
-    options: dict[str, Any] = {"log_to_driver": False}
+def local_options() -> dict[str, Any]:
     parent = tempfile.gettempdir()
     folder = tempfile.mkdtemp(dir=parent if len(parent) <= LONGEST_TEMPORARY_FOLDER else "/tmp")
-    if address == "local":
-        options.update(
-            include_dashboard=False,
-            num_cpus=1,
-            num_gpus=0,
-            resources={"TPU": 0},  # on finding one, Ray would ask the cloud about it
-            object_store_memory=256 << 20,
-            _temp_dir=folder,
-        )
-    try:
-        ray.init(address, **options)
-        yield
-    finally:
-        ray.shutdown()
-        shutil.rmtree(folder, ignore_errors=True)
+    # Ray's agents would outlive a driver that is killed. The pipe closes when this process ends.
+    lifeline, _ = os.pipe()
+    subprocess.run(["/bin/sh", "-c", GUARDED, folder, "true"], stdin=lifeline, check=True)
+    return {
+        "include_dashboard": False,
+        "num_cpus": 0,
+        "num_gpus": 0,
+        "resources": {"TPU": 0},  # on finding one, Ray would ask the cloud about it
+        "object_store_memory": 256 << 20,
+        "_temp_dir": folder,
+    }
 
 
 def node_fields(node: Mapping[str, Any]) -> dict[str, object]:
@@ -210,19 +201,21 @@ def main(address: str) -> None:
             # Other users of this machine can reach loopback too.
             os.environ.update(RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=secrets.token_hex(32))
             # On a busy machine, --connect-timeout is to decide how long is too long.
-            os.environ.setdefault("RAY_raylet_start_wait_time_s", "86400")  # noqa: SIM112
+            os.environ.setdefault("RAY_raylet_start_wait_time_s", "86400")
             keep_ray_on_loopback()
-        import ray  # noqa: F401
+        import ray
     except ImportError as error:
         channel.send("no-ray", message=error)
         return
     channel.send("imported")
     try:
         knock(address)
-        with connected(address):
-            relay(channel)
+        ray.init(address, log_to_driver=False, **(local_options() if address == "local" else {}))
+        relay(channel)
     except Exception as error:
         channel.send("error", message=str(error) or type(error).__name__)
+    finally:
+        ray.shutdown()
 
 
 if __name__ == "__main__":

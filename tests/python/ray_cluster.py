@@ -116,7 +116,6 @@ class Cluster:
             "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "1",
             # Notice a death sooner, but still wait long for a node that is only busy.
             "RAY_health_check_period_ms": "300",
-            "RAY_raylet_liveness_self_check_interval_ms": "500",
             "RAY_gcs_rpc_server_reconnect_timeout_s": "5",
         }
 

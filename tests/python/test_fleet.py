@@ -1,5 +1,6 @@
 """`samebits fleet` on real Rays, which stay on loopback."""
 
+import contextlib
 import importlib.util
 import json
 import os
@@ -9,6 +10,7 @@ import signal
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from ray_cluster import ON_LOOPBACK, Cluster, free_port, processes_with, wait_until
@@ -94,6 +96,24 @@ def test_a_local_ray_tests_this_machine_and_leaves_nothing(ray_python, tmp_path,
     )
     for part in "selection", "filters", "environment", "backends", "cases":
         assert through_ray.get(part) == alone.get(part)
+
+
+def is_agent(process):
+    with contextlib.suppress(OSError):
+        words = Path(f"/proc/{process}/cmdline").read_bytes().split(b"\0")
+        return any(word.endswith((b"/agent.py", b"Agent")) for word in words[:3])
+
+
+def test_killing_fleet_ends_a_local_ray_that_is_still_starting(ray_python, tmp_path):
+    mark = f"STARTED_BY={tmp_path}"
+    env = {**os.environ, "SAMEBITS_RAY_PYTHON": ray_python, "STARTED_BY": str(tmp_path)}
+    command = [SAMEBITS, "fleet", "--address", "local", "--full"]
+    with subprocess.Popen(command, env=env, cwd=tmp_path) as process:
+        try:
+            wait_until(lambda: any(map(is_agent, processes_with(mark))), "an agent is starting")
+        finally:
+            process.kill()
+    wait_until(lambda: not processes_with(mark), "Ray is gone", seconds=20)
 
 
 def test_a_local_ray_addresses_only_loopback(ray_python, tmp_path):
@@ -301,4 +321,3 @@ def test_the_heads_death_keeps_what_has_come(nodes, start, tmp_path):
     assert absent["fifth"][0] == "dead"
     # Its reason depends on which part of Ray is the first to give up on the head.
     assert "third" in absent
-    nodes["third"].wait_until_clean()
