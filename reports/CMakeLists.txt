@@ -33,7 +33,7 @@ samebits_unit(samebits_reports gate_views
   views/markdown_view.cpp views/markup.cpp)
 
 samebits_unit(samebits_reports views
-  views/absent_section.cpp
+  views/absent_section.cpp views/finding_words.cpp
   views/answers.cpp views/cause_section.cpp views/details_view.cpp
   views/finding_sections.cpp views/merge_view.cpp views/run_view.cpp views/screen.cpp
   views/sections.cpp views/summary.cpp)

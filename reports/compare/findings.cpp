@@ -120,9 +120,7 @@ class Collector {
     return reruns_.try_emplace(words, words).first->second;
   }
 
-  // The smallest group first, as that is where one would start to look.
-  [[nodiscard]] std::string sides_of(std::vector<Group> groups) const {
-    std::ranges::stable_sort(groups, {}, [](const Group& group) { return group.members.size(); });
+  [[nodiscard]] std::string sides_of(const std::vector<Group>& groups) const {
     std::vector<std::string> sides;
     for (const Group& group : groups) {
       const Member& first = group.members.front();
@@ -133,7 +131,10 @@ class Collector {
     return listed(sides, 3);
   }
 
-  void add_promise(const BrokenPromise& broken) {
+  void add_promise(BrokenPromise broken) {
+    // The smallest group first, as that is where one would start to look.
+    std::ranges::stable_sort(broken.groups, {},
+                             [](const Group& group) { return group.members.size(); });
     const std::string detail =
         fmt::format("{} promises the same bits, but {}", broken.promise,
                     broken.groups.size() == 1 ? "they changed between repeats"

@@ -38,15 +38,17 @@ Section hints_section(const Gate& gate, const ViewOptions& options) {
 std::string check_text(const Report& report, const Gate& gate, const ViewOptions& options) {
   const std::size_t most = most_names(options);
   const auto context = [&](const Finding& finding) { return changes_behind(finding, gate, most); };
+  // Failures need the room.
+  const Notes causes = gate.passed() || options.verbose ? cause_notes(gate, most) : Notes();
   return screen_of(
       {gpu_section(report, options), answer_section(check_answer(report, gate), options),
        absent_section(report, options), machines_section(report, options),
        hints_section(gate, options),
        findings_section(gate.passed() ? gate.accepted : gate.failures, report, options, context),
        twins_section(report, gate.twins, options),
-       notes_section("", policy_notes(gate), 12, options),
-       notes_section("", change_notes(report, gate, most), 12, options),
-       notes_section("Why valid bits changed:", cause_notes(gate, most), 18, options),
+       notes_section("", policy_notes(gate), "policy note", 12, options),
+       notes_section("", change_notes(report, gate, most), "change", 12, options),
+       notes_section("Why valid bits changed:", causes, "cause", 18, options),
        tolerated_section(gate, report, options), skips_section(report, options)},
       options);
 }

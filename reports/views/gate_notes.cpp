@@ -9,6 +9,7 @@
 
 #include "reports/machines.h"
 #include "reports/text.h"
+#include "reports/views/sections.h"
 
 namespace samebits {
 namespace {
@@ -177,9 +178,9 @@ std::string changes_behind(const Finding& finding, const Gate& gate, std::size_t
   return fmt::format("changed on {}: {}", finding.machine, changes_text(settings, 2 * most));
 }
 
-Section notes_section(const std::string& heading, const Notes& notes, std::size_t weight,
-                      const ViewOptions& options) {
-  const auto render = [heading, notes, &options](std::size_t shown) {
+Section notes_section(const std::string& heading, const Notes& notes, const char* noun,
+                      std::size_t weight, const ViewOptions& options) {
+  const auto render = [heading, notes, noun, &options](std::size_t shown) {
     Lines lines;
     if (notes.empty()) return lines;
     if (!heading.empty()) lines.push_back({.text = heading, .tone = Tone::heading});
@@ -191,10 +192,7 @@ Section notes_section(const std::string& heading, const Notes& notes, std::size_
         append(lines, wrapped(detail, {.indent = indent + 2, .hanging = 2}, options));
       }
     }
-    if (shown < notes.size()) {
-      lines.push_back({fmt::format("{}... and {} more; --verbose shows all.",
-                                   std::string(indent, ' '), with_commas(notes.size() - shown))});
-    }
+    if (shown < notes.size()) lines.push_back(more_line(notes.size() - shown, noun));
     return lines;
   };
   return {.render = render, .items = notes.size(), .least = 1, .weight = weight};
@@ -204,7 +202,7 @@ std::size_t most_names(const ViewOptions& options) { return options.verbose ? kE
 
 Section twins_section(const Report& report, const std::vector<OddTwins>& twins,
                       const ViewOptions& options) {
-  return notes_section("", twin_notes(report, twins, most_names(options)), 12, options);
+  return notes_section("", twin_notes(report, twins, most_names(options)), "odd twin", 12, options);
 }
 
 }  // namespace samebits

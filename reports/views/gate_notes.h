@@ -36,9 +36,9 @@ std::string valid_change_text(const BaselineChanges& changes);
 // "changed on node-1: torch 2.10.0 -> 2.14.1". Empty without a baseline or a run.
 std::string changes_behind(const Finding& finding, const Gate& gate, std::size_t most);
 
-// A heading, if it is not empty, and the notes below it.
-Section notes_section(const std::string& heading, const Notes& notes, std::size_t weight,
-                      const ViewOptions& options);
+// A heading, if it is not empty, and the notes below it. `noun` counts those left out.
+Section notes_section(const std::string& heading, const Notes& notes, const char* noun,
+                      std::size_t weight, const ViewOptions& options);
 Section twins_section(const Report& report, const std::vector<OddTwins>& twins,
                       const ViewOptions& options);
 

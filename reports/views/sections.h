@@ -12,7 +12,7 @@
 
 namespace samebits {
 
-// finding_sections.cpp
+// finding_words.cpp
 
 // "bug (dropped-term)", "requested precision (tf32)", "crash"
 std::string title_of(const Ruling& ruling);
@@ -29,6 +29,8 @@ std::string subject_of(const Finding& finding);
 std::string where_text(const Finding& finding);
 // Its detail and its worst element.
 std::string evidence_of(const Finding& finding);
+
+// finding_sections.cpp
 
 // Whether it is an untested GPU or an absent machine.
 bool has_own_section(const Finding* finding);

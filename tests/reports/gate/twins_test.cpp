@@ -60,6 +60,12 @@ TEST(Twins, MayDifferWhereResultsDoNotRepeat) {
   EXPECT_EQ(odd_ones({on({atomic}), named(on({atomic}, judged("2")), "b")}), "");
 }
 
+TEST(Twins, TheOneThatBreaksAPromiseIsNamedFirst) {
+  const Report report =
+      report_of({on({kOwn}), named(on({kOwn}), "b"), named(on({kOwn}, judged("2")), "c")});
+  EXPECT_THAT(check_text(report, check(report, known_list(), {}), {}), HasSubstr("(c, a and b)"));
+}
+
 TEST(Twins, AreShownAlwaysAndFailUnderStrict) {
   const Report report = report_of(twins_with("112"));
   const Gate gate = check(report, known_list(), {});
