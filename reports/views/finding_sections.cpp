@@ -70,7 +70,7 @@ std::string place_of(const Fold& instance, const Report& report, const ViewOptio
     const std::vector<std::string> names = shown_names_of(report);
     for (const std::size_t run : first.also_on) machines.push_back(names[run]);
   }
-  const std::string machine = "machine " + listed(machines, options.verbose ? machines.size() : 1);
+  std::string machine = "machine " + listed(machines, options.verbose ? machines.size() : 1);
   if (text.empty()) return machine;
   return report.runs.size() > 1 || first.run == kNoRun ? text + ", " + machine : text;
 }

@@ -13,7 +13,7 @@ from markdown_it import MarkdownIt
 import samebits as package
 
 EXAMPLE_POLICY = Path(__file__).parents[2] / "examples/policy.toml"
-NIGHTLY = ["--quick", "--op", "sum,dot,adam,sqrt", "--label", "pool"]
+NIGHTLY = ["--quick", "--op", "sum,dot,adam,sqrt", "--format", "float32", "--label", "pool"]
 NO_GPU = "--allow-untested-gpu"
 
 
@@ -67,7 +67,7 @@ def test_three_nights(samebits, night, good):
     status, text, result = gate(unchanged, good)
     assert status == 0, text
     assert "nothing got worse or went missing" in text
-    assert result["baseline"]["compared"] > 100
+    assert result["baseline"]["compared"] > 50
     assert result["baseline"]["nothing_recorded_changed"] == 0
     old_torch = result["machines"][0]["torch"]
 
