@@ -16,23 +16,20 @@ void JsonInput::refuse(char c) const {
 }
 
 std::string_view JsonInput::inside_of_object() {
-  std::size_t depth = 1;
+  int depth = 1;
   std::size_t lines = 0;
-  bool in_string = false;
+  int outside_strings = 1;
   for (std::size_t at = 0; at < kMostValueBytes;) {
     const std::string_view text = bytes_.ahead(at + 1);
     if (text.size() <= at) break;
     for (; at < text.size(); ++at) {
       const char c = text[at];
-      if (c == '"') {
-        in_string = !in_string;
-      } else if (in_string) {
-        if (c == '\\') ++at;
-      } else if (c == '\n') {
-        ++lines;
-      } else if (c == '{') {
-        ++depth;
-      } else if (c == '}' && --depth == 0) {
+      if (c == '\\') ++at;
+      // In arithmetic: a branch on each quote is guessed wrong too often.
+      outside_strings ^= static_cast<int>(c == '"');
+      lines += static_cast<std::size_t>(c == '\n');
+      depth += outside_strings * (static_cast<int>(c == '{') - static_cast<int>(c == '}'));
+      if (depth == 0) {
         inside_bytes_ = at;
         inside_lines_ = lines;
         return text.substr(0, at);
