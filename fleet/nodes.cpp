@@ -34,7 +34,7 @@ std::string wanted_name(const Message& node) {
 
 // Ray gives a node a new id at each start, and remembers every earlier one as dead.
 std::vector<Message> members_of(std::vector<Message> listed) {
-  std::ranges::stable_partition(listed, is_alive);
+  std::ranges::partition(listed, is_alive);
   std::set<std::pair<std::string, std::string>> seen;
   std::vector<Message> members;
   for (Message& node : listed) {
