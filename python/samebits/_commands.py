@@ -32,7 +32,7 @@ def operands(files: Iterable[File]) -> list[str]:
     return [f"./{name}" if name.startswith("-") else name for name in names]
 
 
-def run_options(
+def selection(
     python: File | None,
     quick: bool,
     full: bool,
@@ -42,22 +42,18 @@ def run_options(
     cases: Names,
     backends: Names,
     plant: Names,
-    timeout: float | None,
-) -> Iterator[str]:
-    return options(
-        {
-            "--python": python,
-            "--quick": quick,
-            "--full": full,
-            "--suite": suites,
-            "--op": ops,
-            "--format": formats,
-            "--case": cases,
-            "--backend": backends,
-            "--plant": plant,
-            "--timeout": timeout,
-        }
-    )
+) -> dict[str, Files | float | None]:
+    return {
+        "--python": python,
+        "--quick": quick,
+        "--full": full,
+        "--suite": suites,
+        "--op": ops,
+        "--format": formats,
+        "--case": cases,
+        "--backend": backends,
+        "--plant": plant,
+    }
 
 
 def run(
@@ -84,16 +80,17 @@ def run(
     given = options(
         {
             "-o": output,
+            **selection(python, quick, full, suites, ops, formats, cases, backends, plant),
             "--name": name,
             "--label": label,
+            "--timeout": timeout,
             "--list": list_only,
             "--html": html,
             "--history": history,
             "--verbose": verbose,
         }
     )
-    tested = run_options(python, quick, full, suites, ops, formats, cases, backends, plant, timeout)
-    return call("run", [*given, *tested])
+    return call("run", [*given])
 
 
 def doctor(*, python: File | None = None) -> dict[str, Any]:
@@ -137,14 +134,15 @@ def fleet(
             "--live-only": live_only,
             "--expect": expect,
             "--program": program,
+            **selection(python, quick, full, suites, ops, formats, cases, backends, plant),
             "--label": label,
+            "--timeout": timeout,
             "--html": html,
             "--history": history,
             "--verbose": verbose,
         }
     )
-    tested = run_options(python, quick, full, suites, ops, formats, cases, backends, plant, timeout)
-    return call("fleet", [*given, *tested])
+    return call("fleet", [*given])
 
 
 def merge(
