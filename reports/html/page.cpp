@@ -55,7 +55,7 @@ bool has_training(const Report& report) {
 }
 
 // `page` has its answer, and the sections that follow what went untested.
-std::string completed(Page page, const Report& report, const KnownFindings& known, Merged merged,
+std::string completed(Page page, const Report& report, const KnownFindings& known, PageData data,
                       const PageOptions& options) {
   std::vector<PageSection>& sections = page.sections;
   sections.insert(sections.begin(), untested_section(report));
@@ -64,7 +64,7 @@ std::string completed(Page page, const Report& report, const KnownFindings& know
       "cases", "Cases", "Cases",
       "Machines with equal bits share a group, and their backends with equal bits a column. Open a "
       "case for its cause, evidence, settings and remedy."));
-  sections.push_back(causes_page_section(merged, report));
+  sections.push_back(causes_page_section(data.merged, report));
   sections.push_back(
       drawn_section("errors", "Errors", "Error against allowance",
                     "The worst element of each distinct result that passes the filters above. The "
@@ -82,7 +82,7 @@ std::string completed(Page page, const Report& report, const KnownFindings& know
   sections.push_back(drawn_section("machines", "Machines", "Machines", ""));
   page.style = kReportStyle;
   page.script = kReportScript;
-  page.data = page_data(report, known, std::move(merged), options.view);
+  page.data = std::move(data.json);
   return html_of(page);
 }
 
@@ -103,17 +103,17 @@ std::string run_page(const Report& report, const KnownFindings& known, const Pag
   return completed({.answer = run_answer(report, results_of(report, findings), findings),
                     .subtitle = subtitle_of("run", report),
                     .sections = {ungated_findings(findings, report, options.view)}},
-                   report, known, merged_of(report, known, findings), options);
+                   report, known, page_data(report, known, options.view), options);
 }
 
 std::string merge_page(const Report& report, const KnownFindings& known,
                        const PageOptions& options) {
+  PageData data = page_data(report, known, options.view);
   std::vector<Finding> findings = findings_of(report, known);
-  Merged merged = merged_of(report, known, findings);
-  Page page{.answer = with_absence(merge_answer(report, merged, findings), report),
+  Page page{.answer = with_absence(merge_answer(report, data.merged, findings), report),
             .subtitle = subtitle_of("merge", report)};
   page.sections.push_back(ungated_findings(std::move(findings), report, options.view));
-  return completed(std::move(page), report, known, std::move(merged), options);
+  return completed(std::move(page), report, known, std::move(data), options);
 }
 
 std::string check_page(const Report& report, const KnownFindings& known, const Gate& gate,
@@ -132,8 +132,7 @@ std::string check_page(const Report& report, const KnownFindings& known, const G
             .subtitle = subtitle_of("check", report),
             .sections = {findings_page_section(findings, report, options.view),
                          gate_section(report, gate)}};
-  // Findings bear only on a merge's own verdict, which this page does not show.
-  return completed(std::move(page), report, known, merged_of(report, known, {}), options);
+  return completed(std::move(page), report, known, page_data(report, known, options.view), options);
 }
 
 }  // namespace samebits

@@ -83,23 +83,25 @@ class DataWriter {
         matrix_(report, known),
         finder_(report) {}
 
-  std::string write(Merged merged) {
+  PageData write() {
     Json data;
     data["cases"] = cases_json();
     data["groups"] = groups_json();
     data["columns"] = columns_json();
-    // The library of which the answer speaks, unless that would hide a fault.
-    std::string leading = merged.libraries.front().library;
-    if (has_fault_outside(leading, merged.all)) leading.clear();
-    data["scopes"].push_back(scope_json(std::exchange(merged.all, {}), ""));
-    data["firstScope"] = 0;
+    // All libraries together come first.
+    Json& scopes = data["scopes"] = Json::array({nullptr});
     const std::vector<std::string> libraries = libraries_in(*report_);
-    for (const std::string& library : libraries) {
-      if (libraries.size() == 1) break;
-      if (library == leading) data["firstScope"] = data["scopes"].size();
-      data["scopes"].push_back(
-          scope_json(compare(*report_, {.known = known_, .library = library}), library));
-    }
+    Merged merged =
+        merged_of(*report_, *known_, {}, [&](const std::string& library, const Comparison& own) {
+          if (libraries.size() > 1) scopes.push_back(scope_json(own, library));
+        });
+    scopes[0] = scope_json(merged.all, "");
+    // The library of which the answer speaks, unless that would hide a fault.
+    const std::string& leading = merged.libraries.front().library;
+    const auto first = std::ranges::find(libraries, leading);
+    const bool all =
+        libraries.size() == 1 || first == libraries.end() || has_fault_outside(leading, merged.all);
+    data["firstScope"] = all ? 0 : first - libraries.begin() + 1;
     data["pairs"] = std::move(pairs_);
     data["shares"] = shares_json();
     data["training"] = training_rows(matrix_);
@@ -107,7 +109,7 @@ class DataWriter {
       data["legend"].push_back(std::array{mark, style, meaning});
     }
     data["strings"] = strings_.all();
-    return data.dump();
+    return {data.dump(), std::move(merged)};
   }
 
  private:
@@ -271,9 +273,8 @@ class DataWriter {
 
 }  // namespace
 
-std::string page_data(const Report& report, const KnownFindings& known, Merged merged,
-                      const ViewOptions& options) {
-  return DataWriter(report, known, options).write(std::move(merged));
+PageData page_data(const Report& report, const KnownFindings& known, const ViewOptions& options) {
+  return DataWriter(report, known, options).write();
 }
 
 }  // namespace samebits

@@ -10,9 +10,12 @@
 
 namespace samebits {
 
-// JSON, in which each string stands once. It takes `merged`, so as to free that comparison before
-// it makes the next: a fleet's are large.
-std::string page_data(const Report& report, const KnownFindings& known, Merged merged,
-                      const ViewOptions& options);
+struct PageData {
+  std::string json;  // each string stands once in it
+  Merged
+      merged;  // made on the way, since comparing a fleet is slow; its ruling leaves findings out
+};
+
+PageData page_data(const Report& report, const KnownFindings& known, const ViewOptions& options);
 
 }  // namespace samebits

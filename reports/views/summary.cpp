@@ -184,10 +184,11 @@ Causes torch_causes(const Report& report) {
 }
 
 Merged merged_of(const Report& report, const KnownFindings& known,
-                 const std::vector<Finding>& findings) {
+                 const std::vector<Finding>& findings, const LibraryVisitor& visit) {
   Merged merged{.ruling = gravest_new(findings)};
   for (const std::string& library : libraries_in(report)) {
     const Comparison own = compare(report, {.known = &known, .library = library});
+    if (visit) visit(library, own);
     if (!own.cases.empty()) merged.libraries.push_back(agreement_of(own, library));
   }
   // Last, so that two comparisons are never in memory together.

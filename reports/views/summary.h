@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstddef>
+#include <functional>
 #include <map>
 #include <string>
 #include <string_view>
@@ -87,8 +88,11 @@ struct Merged {
   Ruling ruling;
 };
 
+// Sees each library's comparison, which is too large to keep.
+using LibraryVisitor = std::function<void(const std::string&, const Comparison&)>;
+
 Merged merged_of(const Report& report, const KnownFindings& known,
-                 const std::vector<Finding>& findings);
+                 const std::vector<Finding>& findings, const LibraryVisitor& visit = {});
 
 std::vector<Finding> all_findings(const Gate& gate);
 
