@@ -84,6 +84,4 @@ std::string serialize_report(const Report& report) {
   return text;
 }
 
-std::string serialize_run(const RunRecord& run) { return serialize_report({.runs = {run}}); }
-
 }  // namespace samebits

@@ -55,7 +55,5 @@ void save_report(const std::filesystem::path& file, const Report& report);
 // The same without the file system. `source` names the bytes in errors.
 Report parse_report(std::string_view bytes, std::string_view source);
 std::string serialize_report(const Report& report);
-// One run in full. Two runs are the same run if this is equal.
-std::string serialize_run(const RunRecord& run);
 
 }  // namespace samebits

@@ -113,7 +113,7 @@ std::string shared_by(const Parties& agreeing, const Parties& all,
   for (const Setting& setting : settings) {
     if (std::ranges::all_of(agreeing, setting.admits) &&
         !std::ranges::all_of(all, setting.admits)) {
-      text = setting.text + (text.empty() ? "" : " and " + text);
+      text.insert(0, setting.text + (text.empty() ? "" : " and "));
     }
   }
   return text;

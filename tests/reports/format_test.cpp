@@ -55,7 +55,7 @@ std::string refusal(const std::string& text) {
 TEST(Format, KeepsEveryField) {
   const RunRecord before = every_field();
   const RunRecord run = round_trip(before);
-  EXPECT_EQ(serialize_run(run), serialize_run(before));
+  EXPECT_EQ(serialize_report({{run}}), serialize_report({{before}}));
   EXPECT_EQ(std::tie(run.name, run.started, run.seconds, run.samebits_version, run.suite_version,
                      run.selection),
             std::tie(before.name, before.started, before.seconds, before.samebits_version,
