@@ -37,7 +37,8 @@ class Matrix {
     this.nothing.hidden = rows.length > 0;
     const room = (this.table.parentNode.clientWidth - kLabelsWidth) / columns.length;
     const roomy = room >= kLevelWidth;
-    this.table.style.setProperty("--level-width", `${Math.min(room, 2 * kLevelWidth)}px`);
+    const width = Math.min(Math.max(0.8 * room, kLevelWidth), 2 * kLevelWidth);
+    this.table.style.setProperty("--level-width", `${width}px`);
     const parts = (column) =>
       text(column.title).split(roomy ? "/" : undefined).map((part) => html("span", {}, part));
     this.nothing.textContent = `No ${columns.length > 0 ? "case" : "machine"} matches the filters.`;
