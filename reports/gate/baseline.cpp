@@ -38,13 +38,20 @@ std::vector<Finding> own_findings(const Member& member, const KnownFindings& kno
 
 std::vector<std::string> names_only_in(const Roster& one, const Roster& other) {
   const std::vector<std::string> shown = shown_names_of(one.report());
+  std::set<std::string_view> there;
+  for (const RunRecord& run : other.report().runs) there.insert(run.name);
+  for (const Absentee& absentee : other.report().absent) there.insert(absentee.name);
   std::vector<std::string> names;
   for (const auto& [label, hosts] : one.labels()) {
     for (const auto& [name, runs] : hosts) {
-      if (!other.has(label, name)) names.push_back(shown[runs.front()]);
+      if (!there.contains(name)) names.push_back(shown[runs.front()]);
     }
   }
   return names;
+}
+
+bool is_valid(const Member& member) {
+  return member.outcome->judgement.gravity() <= gravity(Verdict::precision, true);
 }
 
 Finding lost_result(const Member& member) {
@@ -78,6 +85,9 @@ BaselineChanges Baseline::compare(const std::vector<Finding>& findings, Ledger& 
   }
   beyond_processors_ = add_fleet_losses(now_, before_, matches_, ledger);
   BaselineChanges all{.joined = names_only_in(now_, before_), .left = names_only_in(before_, now_)};
+  for (const auto& [label, hosts] : now_.labels()) {
+    if (!before_.labels().contains(label)) all.new_labels.push_back(label);
+  }
   all.group_of.resize(matches_.size());
   std::map<std::pair<std::vector<SettingChange>, bool>, std::size_t> positions;
   for (std::size_t run = 0; run < matches_.size(); ++run) {
@@ -94,6 +104,8 @@ BaselineChanges Baseline::compare(const std::vector<Finding>& findings, Ledger& 
   for (const MachineChanges& group : all.groups) all.bits.add(group.bits);
   all.beyond_processors.assign(beyond_processors_.begin(), beyond_processors_.end());
   all.compared = compared_;
+  all.worsened = worsened_;
+  all.left_out = std::move(left_out_);
   all.changed_bits = all.bits.total() - all.bits.faulty;
   return all;
 }
@@ -161,6 +173,8 @@ void Baseline::compare_cases(const std::vector<Succession>& backends, MachineCha
       const std::string detail = fmt::format("the inputs hash to {}, but to {} in the baseline",
                                              record->input_hash, old.input_hash);
       add(finding_of(FindingKind::different_inputs, old.operation, detail), old);
+    } else if (!same_inputs) {
+      left_out_.insert(old.id);
     }
     for (const Succession& backend : backends) {
       const Member then{*matches_[run], backend.before, &old,
@@ -179,6 +193,7 @@ void Baseline::compare_cases(const std::vector<Succession>& backends, MachineCha
 void Baseline::compare_bits(const Member& now, const Member& before, bool same_settings,
                             ChangedBits& bits, Ledger& ledger) {
   ++compared_;
+  if (is_valid(before) && !is_valid(now)) ++worsened_;
   if (now.outcome->output_hash == before.outcome->output_hash) return;
   if (same_settings && !may_vary(*now.record, *now.backend, *now.outcome) &&
       before.outcome->repeatable) {

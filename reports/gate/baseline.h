@@ -57,6 +57,8 @@ class Baseline {
   CaseFinder cases_now_;
   CaseFinder cases_before_;
   std::size_t compared_ = 0;
+  std::size_t worsened_ = 0;
+  std::set<std::string> left_out_;
   std::set<std::string> beyond_processors_;
   std::set<Place> broken_promises_;
   std::map<std::pair<const Outcome*, const Outcome*>, Reason> reasons_;

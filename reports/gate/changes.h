@@ -62,13 +62,17 @@ struct MachineChanges {
 struct BaselineChanges {
   std::size_t compared = 0;      // results judged both then and now, on the same inputs
   std::size_t changed_bits = 0;  // those of them that have other bits and no serious finding
+  std::size_t worsened = 0;      // those of them that were valid, and are not now
   ChangedBits bits;
+  // Cases that are left out, because another suite version gives them other inputs.
+  std::set<std::string> left_out;
   std::vector<MachineChanges> groups;
   // For each run, its place in `groups`; nothing if its label is new.
   std::vector<std::optional<std::size_t>> group_of;
-  // The shown names of the machines that only one of the two reports has.
+  // The shown names of the machines that the other report has neither as a run nor as absent.
   std::vector<std::string> joined;
   std::vector<std::string> left;
+  std::vector<std::string> new_labels;
   // Backends that a label no longer runs, because its processors are others now.
   std::vector<std::string> beyond_processors;
 };

@@ -50,6 +50,19 @@ std::string settings_sentence(const BaselineChanges& changes) {
                      counted(changes.bits.unprompted, "result"));
 }
 
+std::size_t fewer_machines(const BaselineChanges& changes) {
+  return changes.left.size() - std::min(changes.left.size(), changes.joined.size());
+}
+
+// Claims no more than is so: what passes may still be worse, or less.
+const char* steady_text(const Report& report, const BaselineChanges& changes) {
+  if (changes.compared == 0) return "no result could be compared with the baseline.";
+  if (changes.worsened > 0) return "nothing fails.";
+  const bool whole =
+      report.absent.empty() && changes.beyond_processors.empty() && fewer_machines(changes) == 0;
+  return whole ? "nothing got worse or went missing." : "nothing got worse.";
+}
+
 std::string passing_text(const Report& report, const Gate& gate) {
   const auto soundness = [&] {
     return soundness_of(report, results_of(report, all_findings(gate)));
@@ -57,9 +70,7 @@ std::string passing_text(const Report& report, const Gate& gate) {
   if (!gate.baseline) return soundness();
   const BaselineChanges& changes = *gate.baseline;
   std::string text = valid_change_text(changes);
-  if (text.empty())
-    text = changes.beyond_processors.empty() ? "nothing got worse or went missing."
-                                             : "nothing got worse.";
+  if (text.empty()) text = steady_text(report, changes);
   if (changes.bits.total() == 0) return text + " " + soundness();
   const ChangedBits& bits = changes.bits;
   if (bits.unproven > 0) {
@@ -72,14 +83,31 @@ std::string passing_text(const Report& report, const Gate& gate) {
   return text + settings_sentence(changes);
 }
 
+std::string caveats_of(const BaselineChanges& changes) {
+  std::string text;
+  if (changes.worsened > 0) {
+    text += fmt::format(" {} became unproven, known or excused.",
+                        counted(changes.worsened, "sound result"));
+  }
+  if (const std::size_t fewer = fewer_machines(changes); fewer > 0) {
+    text += fmt::format(" {} left without a replacement.", counted(fewer, "machine"));
+  }
+  if (!changes.new_labels.empty()) {
+    text += fmt::format(" The baseline lacks {}.", counted(changes.new_labels.size(), "label"));
+  }
+  if (!changes.left_out.empty()) {
+    text +=
+        fmt::format(" Left out: {} with other inputs.", counted(changes.left_out.size(), "case"));
+  }
+  return changes.beyond_processors.empty() ? text : text + " An instruction set went untested.";
+}
+
 std::string caveats_of(const Report& report, const Gate& gate) {
   std::string text;
   if (!report.absent.empty()) {
     text += fmt::format(" Partial: {} gave no report.", counted(report.absent.size(), "machine"));
   }
-  if (gate.baseline && !gate.baseline->beyond_processors.empty()) {
-    text += " An instruction set went untested.";
-  }
+  if (gate.baseline) text += caveats_of(*gate.baseline);
   return gate.twins.empty() ? text : text + " Some twins differ.";
 }
 

@@ -45,6 +45,9 @@ OrderedJson baseline_json(const Report& report, const Gate& gate) {
   const BaselineChanges& changes = *gate.baseline;
   OrderedJson object{{"compared", changes.compared},
                      {"changed_bits", changes.changed_bits},
+                     {"worsened", changes.worsened},
+                     {"left_out", changes.left_out},
+                     {"new_labels", changes.new_labels},
                      {"findings_it_has_too", gate.in_baseline.size()},
                      {"joined", changes.joined},
                      {"left", changes.left},

@@ -85,6 +85,21 @@ Notes change_notes(const Report& report, const Gate& gate, std::size_t most) {
         {.text = "No longer tested, as the processor is another: " + listed(backends, 2 * most),
          .tone = Tone::warning});
   }
+  if (const auto& cases = gate.baseline->left_out; !cases.empty()) {
+    notes.push_back({.text = fmt::format("Left out, as the suite versions differ in inputs: {}",
+                                         counted(cases.size(), "case")),
+                     .details = {listed(std::vector(cases.begin(), cases.end()), most)},
+                     .tone = Tone::warning});
+  }
+  if (const auto& labels = gate.baseline->new_labels; !labels.empty()) {
+    std::vector<std::size_t> runs;
+    for (std::size_t run = 0; run < names.size(); ++run) {
+      if (!gate.baseline->group_of[run]) runs.push_back(run);
+    }
+    notes.push_back({.text = "Held against nothing, as the label is new: " + listed(labels, most),
+                     .details = {"on " + names_text(runs, names, most)},
+                     .tone = Tone::warning});
+  }
   for (const MachineChanges* group : groups) notes.push_back(note_on_group(*group, names, most));
   std::vector<std::string> moves;
   for (const auto& [machines, verb] :

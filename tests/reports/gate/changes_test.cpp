@@ -5,6 +5,8 @@
 namespace samebits::test {
 namespace {
 
+using ::testing::AllOf;
+
 RunRecord upgraded(const Outcome& outcome, const std::string& name = "a") {
   return run_of(name, {case_of(kSum, {{{kAvx2}, outcome}})}, "2.15.0");
 }
@@ -71,6 +73,29 @@ TEST(Changes, ClaimNothingThatWasNotMeasured) {
   EXPECT_THAT(unproven, HasSubstr("Bits changed in 1 unproven result"));
   EXPECT_THAT(unproven, Not(HasSubstr("valid")));
   EXPECT_THAT(morning({run_with(kSound)}, {upgraded(kKnown)}), Not(HasSubstr("valid")));
+}
+
+// Each of these passes, and would then be the baseline, so this is the one night to say it.
+TEST(Changes, APassOwnsUpToWhatIsWorseOrLess) {
+  const RunRecord a = run_with(kSound);
+  const RunRecord b = run_with(kSound, "b");
+  EXPECT_THAT(morning({a}, {b}), StartsWith("Passed: nothing got worse or went missing."));
+  for (const Outcome& worse : {kUnproven, kKnown, judged("1", judgement(Verdict::unproven))}) {
+    EXPECT_THAT(morning({a}, {run_with(worse)}),
+                AllOf(StartsWith("Passed: nothing fails."), HasSubstr("1 sound result became")));
+  }
+  EXPECT_THAT(morning({a, b}, {a}), AllOf(StartsWith("Passed: nothing got worse. "),
+                                          HasSubstr("1 machine left without a replacement")));
+  EXPECT_THAT(morning({a, b}, {a, labelled(b, "new")}),
+              AllOf(HasSubstr("The baseline lacks 1 label"),
+                    HasSubstr("the label is new: new on b"), Not(HasSubstr("joined"))));
+
+  CaseRecord redrawn = case_of(kSum, {{{kAvx2}, kSound}});
+  redrawn.input_hash = "other";
+  RunRecord newer = run_of("a", {redrawn});
+  ++newer.suite_version;
+  EXPECT_THAT(morning({a}, {newer}), AllOf(StartsWith("Passed: no result could be compared"),
+                                           HasSubstr("differ in inputs: 1 case " + kSum)));
 }
 
 TEST(Changes, SayWhenNothingRecordedDid) {
