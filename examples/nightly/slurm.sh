@@ -1,12 +1,13 @@
 #!/usr/bin/env bash
 # One night of samebits on every node of a Slurm allocation. From a checkout on shared storage:
 #
-#   sbatch --nodes=16 --partition=gpu --gpus-per-node=8 examples/nightly/slurm.sh --full
+#   sbatch --nodes=16 --partition=gpu --gpus-per-node=8 examples/nightly/slurm.sh --full \
+#     --policy policy.toml
 #
-# Arguments go to each node's run. The job's exit status is the gate's. Settings:
+# Arguments are those of scripts/nightly, for the runs and the gate alike. The job's exit status is
+# the gate's. Settings:
 #   SAMEBITS_NIGHTLY  scripts/nightly, or the samebits-nightly of an installation or a bundle
 #   SAMEBITS_STATE    a folder that every node can write; one for each set of nodes
-#   SAMEBITS_POLICY   a policy for the gate
 #
 #SBATCH --job-name=samebits
 #SBATCH --output=samebits-%j.log
@@ -27,7 +28,7 @@ nodes=$(scontrol show hostnames "$SLURM_JOB_NODELIST" | paste -s -d ,)
 # A node that fails or dies must stop neither the others nor the gate, which will name it.
 # shellcheck disable=SC2016 # each node expands its own name
 srun --ntasks-per-node=1 --cpu-bind=none --no-kill --kill-on-bad-exit=0 --wait=0 --label \
-  bash -c 'exec "$0" run --name "$SLURMD_NODENAME" "$@"' "$nightly" "${night[@]}" "$@" ||
+  bash -c 'exec "$0" run --name "$SLURMD_NODENAME" "$@"' "$nightly" "${night[@]}" -- "$@" ||
   echo "srun ended with status $?" >&2
 
-exec "$nightly" gate "${night[@]}" --expect "$nodes" ${SAMEBITS_POLICY:+--policy "$SAMEBITS_POLICY"}
+exec "$nightly" gate "${night[@]}" --expect "$nodes" -- "$@"

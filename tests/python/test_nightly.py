@@ -111,7 +111,7 @@ def test_every_kind_of_absence_fails_the_night_until_a_rerun(site, tmp_path):
     site.run(1, "good")
     site.run(1, "slow", "--limit", 1, status=2, SAMEBITS_EXECUTABLE=slow)
     site.run(1, "failing")
-    site.run(1, "failing", "--suite", "nonesuch", status=2)
+    site.run(1, "failing", "--nonesuch", status=2)
     site.run(1, "damaged")
     damaged = site.file(1, "nodes/damaged.json.zst")
     damaged.write_bytes(damaged.read_bytes()[:200])
@@ -151,6 +151,7 @@ def test_a_night_without_reports_or_with_a_bad_baseline_is_no_pass(site):
     [
         (["gat"], "no step 'gat'"),
         (["gate", "--quick"], "gate has no option --quick"),
+        (["run", "--policy", "p.toml"], "run has no option --policy"),
         (["gate", "--keep=0"], "--keep"),
         (["run", "--night", "../up"], "--night"),
         (["run", "--name", "a/b"], "--name"),
@@ -160,6 +161,11 @@ def test_a_night_without_reports_or_with_a_bad_baseline_is_no_pass(site):
 def test_bad_usage_is_named_and_writes_nothing(site, arguments, message):
     assert message in site.nightly(None, *arguments, status=2).stderr
     assert not site.state.exists()
+
+
+def test_a_state_that_cannot_be_written_is_no_failed_gate(site):
+    site.state.touch()
+    assert "cannot write in" in site.nightly(1, *SMALL, status=2).stderr
 
 
 def test_a_copy_finds_samebits_on_the_path(site, tmp_path):
@@ -178,15 +184,15 @@ def test_the_slurm_script_with_stand_ins_for_slurm(site, tmp_path):
         for node in $LIVE; do SLURMD_NODENAME=$node "$@" || exit; done
         [[ $LIVE == "n1 n2" ]]""",
     )
-    # The stand-in for Slurm gives the job no GPU, whatever this machine has.
-    nightly = script(tmp_path / "nightly", f'exec "{NIGHTLY}" "$@" --allow-untested-gpu')
 
-    def job(number, live):
+    def job(number, live, *more):
         return site.start(
             ROOT / "examples" / "nightly" / "slurm.sh",
             *SMALL,
+            "--allow-untested-gpu",
+            *more,
             PATH=f"{tmp_path / 'slurm'}:{os.environ['PATH']}",
-            SAMEBITS_NIGHTLY=nightly,
+            SAMEBITS_NIGHTLY=NIGHTLY,
             SAMEBITS_STATE=site.state,
             SLURM_JOB_ID=number,
             SLURM_JOB_NODELIST="n[1-2]",
@@ -198,3 +204,6 @@ def test_the_slurm_script_with_stand_ins_for_slurm(site, tmp_path):
     (good,), (partial,) = (site.state.glob(f"nights/*.{number}") for number in (99, 100))
     assert site.baseline_is(good.name)
     assert list(site.absent(partial.name)) == ["n2"]
+
+    (tmp_path / "p.toml").write_text("[absent]\nmax = 1")
+    assert job(101, "n1", "--policy", "p.toml").returncode == 0
