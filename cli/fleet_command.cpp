@@ -114,7 +114,7 @@ Action declare_fleet(Flags& flags) {
   arguments->run.declare(flags);
   flags.footer(
       "A dead, slow or failing node is listed in the report, which then fails `check`.\n"
-      "Exit status: 0 if any node reported, else 2. Needs Ray: pip install 'samebits[ray]'.");
+      "Exit status: 0 if any node reported, else 2. Needs Ray: pip install ray.");
   return [arguments](const OutputFlags& output) { return fleet_command(*arguments, output); };
 }
 

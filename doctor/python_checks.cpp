@@ -44,7 +44,7 @@ Check ray_check(const std::vector<std::string>& pythons) {
     tried.push_back(python);
   }
   return {"ray", State::missing, "it is not installed for " + listed(tried),
-          "only samebits fleet needs it: pip install 'samebits[ray]'"};
+          "only samebits fleet needs it: pip install ray"};
 }
 
 }  // namespace

@@ -47,7 +47,8 @@ std::optional<Message> next_message(Driver& driver, Clock::time_point deadline,
                                     const Watcher& watcher) {
   while (!watcher.interrupted()) {
     if (std::optional<Message> message = driver.receive()) {
-      if (fact(*message, "event") == "error") throw Error(printable(on_one_line(fact(*message, "message"))));
+      if (fact(*message, "event") == "error")
+        throw Error(printable(on_one_line(fact(*message, "message"))));
       return message;
     }
     if (Clock::now() >= deadline) break;
@@ -73,8 +74,8 @@ std::unique_ptr<Driver> start_driver(const Options& options, const std::string& 
     }
   }
   throw Error(fmt::format(
-      "fleet needs Ray, which no Python here can import:{}\nInstall it with pip install "
-      "'samebits[ray]' (beside a checkout, pip install ray), or name a Python that has "
+      "fleet needs Ray, which no Python here can import:{}\nInstall it for one of them with "
+      "pip install ray (which is all that the extra samebits[ray] adds), or name a Python that has "
       "it in SAMEBITS_RAY_PYTHON.",
       reasons));
 }

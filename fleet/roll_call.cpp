@@ -31,7 +31,9 @@ std::string seconds_text(std::chrono::milliseconds time) {
   return fmt::format("{:g} s", std::chrono::duration<double>(time).count());
 }
 
-std::string last_words(const std::string& errors) {
+std::string last_words(const std::string& output) {
+  // The hint after a flag that an older samebits does not know would hide that flag.
+  const std::string errors = output.substr(0, output.rfind("\nRun with --help"));
   const std::size_t end = errors.find_last_not_of(" \t\r\n");
   if (end == std::string::npos) return "";
   // Indented lines continue the one above.

@@ -104,7 +104,7 @@ def test_without_a_compiler_the_adapter_is_broken(doctor, tmp_path):
 
 
 def test_ray_is_found_with_its_version(doctor, tmp_path):
-    assert "samebits[ray]" in doctor(PATH=tmp_path)[1]["ray"]["remedy"]
+    assert "pip install ray" in doctor(PATH=tmp_path)[1]["ray"]["remedy"]
     write(tmp_path / "site/ray/__init__.py")
     write(tmp_path / "site/ray-2.1.0.dist-info/METADATA", "Name: ray\nVersion: 2.1.0\n")
     _, checks = doctor(SAMEBITS_RAY_PYTHON=sys.executable, PYTHONPATH=tmp_path / "site")

@@ -45,7 +45,7 @@ def test_without_ray_the_install_line_is_given(samebits, tmp_path):
     done = samebits("fleet", env={"PYTHONPATH": tmp_path, "RAY_ADDRESS": None})
     assert (done.returncode, done.stdout) == (2, "")
     assert "hidden by the test" in done.stderr
-    assert "pip install 'samebits[ray]'" in done.stderr
+    assert "pip install ray" in done.stderr
 
 
 @pytest.mark.parametrize(
@@ -206,11 +206,16 @@ def wait_for_reports(tmp_path, count):
     wait_until(lambda: len(list(tmp_path.glob("nodes/*.json"))) == count, "nodes reported")
 
 
-def test_each_node_runs_once_as_it_was_started(nodes, start, samebits, tmp_path):
+def test_a_night_runs_each_node_once_as_it_was_started(cluster, nodes, samebits, tmp_path):
     for key, node in nodes.items():
         seen = "${OMP_NUM_THREADS-unset} ${CUDA_VISIBLE_DEVICES-unset}"
         node.works(first=f"echo {key} {seen} >>{tmp_path}/seen")
-    result = result_of(start("--json", "--label", "rest", "--html", "page.html"))
+    night = [NIGHTLY, "fleet", "--state", ".", "--night", "1", "--allow-untested-gpu", *SMALL]
+    fleet = ["--address", cluster.address, "--node-reports", "nodes", "--html", "page.html"]
+    env = {**os.environ, **cluster.environment, "SAMEBITS_EXECUTABLE": SAMEBITS}
+    subprocess.run([*night, *fleet, "--label", "rest"], env=env, cwd=tmp_path, check=True)
+    assert "5 machines" in (tmp_path / "nights/1/summary.md").read_text()
+    result = json.loads(samebits("merge", "--json", "baseline.json.zst").stdout)
     assert result["absent"] == []
     assert "fourth" in (tmp_path / "page.html").read_text()
     assert {m["name"]: m["label"] for m in result["machines"]} == {
@@ -222,8 +227,9 @@ def test_each_node_runs_once_as_it_was_started(nodes, start, samebits, tmp_path)
     assert sorted((tmp_path / "seen").read_text().splitlines()) == sorted(
         "gpu 2 3" if key == "gpu" else f"{key} unset {gpus}" for key in nodes
     )
-    assert samebits("merge", *tmp_path.glob("nodes/*"), "-o", "again.json").returncode == 0
-    assert (tmp_path / "again.json").read_bytes() == (tmp_path / "fleet.json").read_bytes()
+    assert samebits("merge", "nodes", "-o", "again.json.zst").returncode == 0
+    merged = tmp_path / "nights/1/nodes/ray.json.zst"
+    assert (tmp_path / "again.json.zst").read_bytes() == merged.read_bytes()
 
 
 def test_ctrl_c_keeps_what_has_come_and_the_earlier_file(nodes, start, samebits, tmp_path):
@@ -274,19 +280,9 @@ def test_the_drivers_death_keeps_what_has_come(nodes, start, tmp_path):
     nodes["third"].wait_until_clean()
 
 
-def test_a_night_on_ray(cluster, nodes, tmp_path):
-    command = [NIGHTLY, "fleet", "--address", cluster.address, "--allow-untested-gpu", *SMALL]
-    env = {**os.environ, **cluster.environment, "SAMEBITS_EXECUTABLE": SAMEBITS}
-    done = subprocess.run(command, env=env, cwd=tmp_path, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    (summary,) = tmp_path.glob("samebits-nights/nights/*/summary.md")
-    assert "5 machines" in summary.read_text()
-    assert (tmp_path / "samebits-nights" / "baseline.json.zst").exists()
-
-
 def test_a_dead_a_slow_and_a_failing_node(nodes, start, samebits):
     nodes["third"].hangs()
-    nodes["fourth"].does("echo noise >&2; echo 'the disk is on fire' >&2; exit 3")
+    nodes["fourth"].does(f"echo noise >&2; exec {SAMEBITS} run --newer")
     nodes["fifth"].hangs()
     process = start("--json", "--node-timeout", "8")
     nodes["fifth"].wait_until_hanging()
@@ -298,7 +294,10 @@ def test_a_dead_a_slow_and_a_failing_node(nodes, start, samebits):
     assert absent.pop("fifth")[0] == "dead"
     assert absent == {
         "third": ("slow", "it was stopped at the limit of 8 s"),
-        "fourth": ("failed", "it exited with status 3: the disk is on fire"),
+        "fourth": (
+            "failed",
+            "it exited with status 2: The following argument was not expected: --newer",
+        ),
     }
     assert result["answer"].startswith(
         "Partial: 3 of 5 machines gave no report (1 dead, 1 slow and 1 failed)."

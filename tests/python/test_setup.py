@@ -147,9 +147,11 @@ def test_doctor_looks_at_the_python_that_a_run_would_test_and_downloads_none(mac
 
 def test_only_a_real_run_downloads_pytorch(machine):
     commands = "merge a", "check run", "--help", "--version", "", "run --list", "run --help"
-    for command in (*commands, "run --python x", "run --quick --python=x"):
+    for command in (*commands, "run --python x", "run --quick --python=x", "fleet --address auto"):
         assert python_tested_by(machine.run(*command.split())) == ""
+    assert python_tested_by(machine.run("fleet", RAY_ADDRESS="auto")) == ""
     assert machine.calls("pip") == []
+    assert python_tested_by(machine.run("fleet", "--address", "local", RAY_ADDRESS="auto")) != ""
 
 
 @pytest.mark.parametrize(
