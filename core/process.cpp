@@ -54,7 +54,8 @@ class ForkingThread {
     std::thread([this] {
       std::unique_lock lock(mutex_);
       for (;;) {
-        ready_.wait(lock, [this] { return !tasks_.empty(); });
+        // Not wait(), which GCC 12 binds to a newer libstdc++ than RHEL 9 has.
+        ready_.wait_for(lock, std::chrono::hours(1), [this] { return !tasks_.empty(); });
         for (auto& task : tasks_) task();
         tasks_.clear();
       }
