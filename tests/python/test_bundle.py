@@ -5,6 +5,7 @@ import re
 import shutil
 import sys
 import tarfile
+from pathlib import Path
 
 import pytest
 from install_support import (
@@ -49,6 +50,13 @@ def test_it_is_small_whole_and_open_to_every_user(archive, bundle):
     assert_licensed(bundle / "share/samebits/licenses", *of_cuda)
     with tarfile.open(archive) as members:
         assert {member.mode for member in members} == {0o644, 0o755}
+
+
+def test_one_from_debian_12_asks_for_no_more_than_rhel_9_has(bundle):
+    if "bookworm" not in Path("/etc/os-release").read_text():
+        pytest.skip("this is not Debian 12")
+    needs = (bundle / "NEEDS.txt").read_text()
+    assert "glibc 2.34 or later, and a libstdc++ with GLIBCXX_3.4.29." in needs
 
 
 def test_it_tests_pytorch_with_only_a_compiler_on_the_path(bundle, tmp_path):

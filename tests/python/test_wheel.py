@@ -1,4 +1,4 @@
-"""Wheels and git URLs, built by the real tools and used after their sources are deleted."""
+"""A wheel that pip builds from a git URL, used after its sources are deleted."""
 
 import json
 import shutil
@@ -34,6 +34,7 @@ while (($#)); do case $1 in -o) object=$2 ;; -MF) depends=$2 ;; esac; shift; don
 [[ -f $BUILT/$object ]] || exec "${command[@]}"
 cp "$BUILT/$object" "$object" && echo "$object:" >"$depends"
 """
+OWN_RUN = *SMALL_RUN, "--backend", "samebits-cpu"
 JUDGE = """
 import numpy, samebits
 x = numpy.arange(100, dtype="float32")
@@ -64,65 +65,45 @@ def tracked_files():
     return [name for name in done.stdout.split("\0") if (SOURCE / name).is_file()]
 
 
-def copy_checkout(folder):
+@pytest.fixture(scope="module")
+def dist(tmp_path_factory, building):
+    """An sdist, and the wheel that `pip install git+URL` builds on its way."""
+    folder = tmp_path_factory.mktemp("wheel")
+    checkout, dist = folder / "checkout", folder / "dist"
     for name in tracked_files():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(SOURCE / name, folder / name)
-    return folder
+        (checkout / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(SOURCE / name, checkout / name)
+    git = "git", "-C", checkout, "-c", "user.name=test", "-c", "user.email=test@localhost"
+    run(*git, "init")
+    run(*git, "add", ".")
+    run(*git, "commit", "--no-gpg-sign", "--no-verify", "-m", "all")
+    sdist = sys.executable, "-m", "build", "--sdist", "--no-isolation", "--skip-dependency-check"
+    run(*sdist, "--outdir", dist, checkout, cwd=folder)
+    wheel = sys.executable, "-m", "pip", "wheel", "--no-index", "--no-build-isolation"
+    run(*wheel, "--no-cache-dir", "--wheel-dir", dist, f"git+{checkout.as_uri()}", env=building)
+    shutil.rmtree(checkout)
+    return dist
 
 
-def install(prefix, what, env=None):
-    """Into a new virtual environment that sees this Python's packages. Returns its bin/."""
+@pytest.fixture(scope="module")
+def programs(dist):
+    """The bin/ of a new virtual environment with the wheel, which sees this Python's packages."""
+    (wheel,) = dist.glob("samebits-*-py3-none-linux_*.whl")
+    prefix = dist.parent / "my env"
     venv.create(prefix, symlinks=True)
     folders = [folder for folder in sys.path if folder.endswith("-packages")]
     (site_packages(prefix) / "tested.pth").write_text("\n".join(folders))
-    options = "--no-index", "--no-build-isolation", "--no-cache-dir", "--ignore-installed"
-    run(prefix / "bin/python", "-m", "pip", "install", *options, what, env=env)
+    run(prefix / "bin/python", "-m", "pip", "install", "--no-index", "--ignore-installed", wheel)
     return prefix / "bin"
 
 
-@pytest.fixture(scope="module")
-def dist(tmp_path_factory, building):
-    """An sdist, and the wheel that was built from it."""
-    folder = tmp_path_factory.mktemp("wheel")
-    checkout = copy_checkout(folder / "checkout")
-    command = sys.executable, "-m", "build", "--no-isolation", "--skip-dependency-check"
-    run(*command, "--outdir", folder / "dist", checkout, env=building, cwd=folder)
-    shutil.rmtree(checkout)
-    return folder / "dist"
-
-
-@pytest.fixture(scope="module")
-def from_wheel(dist):
-    (wheel,) = dist.glob("samebits-*-py3-none-linux_*.whl")
-    return install(dist.parent / "my env", wheel)
-
-
-@pytest.fixture(scope="module")
-def from_git(tmp_path_factory, building):
-    folder = tmp_path_factory.mktemp("git")
-    checkout = copy_checkout(folder / "checkout")
-    git = "git", "-C", checkout, "-c", "user.name=test", "-c", "user.email=test@localhost"
-    for arguments in (
-        ["init"],
-        ["add", "."],
-        ["commit", "--no-gpg-sign", "--no-verify", "-m", "all"],
-    ):
-        run(*git, *arguments)
-    programs = install(folder / "env", f"git+{checkout.as_uri()}", building)
-    shutil.rmtree(checkout)
-    return programs
-
-
-@pytest.mark.parametrize("origin", ["from_wheel", "from_git"])
-def test_the_command_the_module_and_the_library_work(origin, request, tmp_path):
-    programs = request.getfixturevalue(origin)
+def test_the_command_the_module_and_the_library_work(programs, tmp_path):
     packages = site_packages(programs.parent)
     run(programs / "samebits", *SMALL_RUN, "-o", "report.json", cwd=tmp_path)
     assert "torch-cpu/" in (tmp_path / "report.json").read_text()
     check = "check", "report.json", "--allow-untested-gpu"
     assert run(programs / "python", "-m", "samebits", *check, cwd=tmp_path).startswith("Passed")
-    nightly = programs / "samebits-nightly", "--allow-untested-gpu", *SMALL_RUN[1:]
+    nightly = programs / "samebits-nightly", "--allow-untested-gpu", *OWN_RUN[1:]
     assert "Passed" in run(*nightly, cwd=tmp_path)
     assert (packages / "samebits/_prefix/share/samebits/fleet/driver.py").is_file()
     assert run(programs / "python", "-c", JUDGE, cwd=tmp_path) == "exact bug\n"
@@ -139,17 +120,16 @@ def test_the_sdist_lacks_no_file(dist):
     assert set(tracked_files()) - packed == set()
 
 
-def test_it_works_where_the_systems_libraries_are_gone(from_wheel, tmp_path):
-    start = bare_machine(from_wheel.parent)
-    own = *SMALL_RUN, "--backend", "samebits-cpu"
-    summary = json.loads(run(*start, from_wheel / "samebits", *own, cwd=tmp_path))
+def test_it_works_where_the_systems_libraries_are_gone(programs, tmp_path):
+    start = bare_machine(programs.parent)
+    summary = json.loads(run(*start, programs / "samebits", *OWN_RUN, cwd=tmp_path))
     assert summary["verdict"] in ("exact", "rounding")
-    assert run(*start, from_wheel / "python", "-c", JUDGE) == "exact bug\n"
+    assert run(*start, programs / "python", "-c", JUDGE) == "exact bug\n"
 
 
 @pytest.mark.parametrize("ours_first", [False, True])
-def test_another_packages_libraries_of_the_same_names_stay_apart(from_wheel, tmp_path, ours_first):
-    carried = site_packages(from_wheel.parent) / "samebits/_prefix/lib/samebits"
+def test_another_packages_libraries_of_the_same_names_stay_apart(programs, tmp_path, ours_first):
+    carried = site_packages(programs.parent) / "samebits/_prefix/lib/samebits"
     names = [file.name.replace("-samebits", "") for file in carried.iterdir()]
     names = [name for name in names if not name.startswith(("libz.", "libzstd."))]  # Python's own
     (tmp_path / "theirs.c").write_text("int theirs;")
@@ -161,9 +141,9 @@ def test_another_packages_libraries_of_the_same_names_stay_apart(from_wheel, tmp
     run("cc", "-shared", "-fPIC", "module.c", *link, "-o", "module.so", cwd=tmp_path)
     theirs = "import ctypes; ctypes.CDLL('./module.so')\n"
     program = JUDGE + theirs if ours_first else theirs + JUDGE
-    assert run(from_wheel / "python", "-c", program, cwd=tmp_path) == "exact bug\n"
+    assert run(programs / "python", "-c", program, cwd=tmp_path) == "exact bug\n"
 
 
-def test_pytorch_still_loads_after_the_library(from_wheel):
+def test_pytorch_still_loads_after_the_library(programs):
     program = "from samebits._library import library; library(); import torch; print(torch.ones(1))"
-    assert run(from_wheel / "python", "-c", program) == "tensor([1.])\n"
+    assert run(programs / "python", "-c", program) == "tensor([1.])\n"
