@@ -25,7 +25,7 @@ struct AdamTensors {
 template <class Optimizer, class Options, class State>
 void step_in_libtorch(const Call& call, AdamTensors& tensors) {
   tensors.p.requires_grad_().mutable_grad() = tensors.g;
-  Optimizer optimizer(std::vector{tensors.p},
+  Optimizer optimizer(std::vector<at::Tensor>{tensors.p},
                       Options(call.number("lr"))
                           .betas({call.number("beta1"), call.number("beta2")})
                           .eps(call.number("eps"))
