@@ -62,6 +62,6 @@ std::string seconds_text(std::chrono::milliseconds time);
 // With each stretch of white space as one space.
 std::string on_one_line(const std::string& text);
 // The end of what a program wrote, on one line and after ": "; nothing if it wrote nothing.
-std::string last_words(const std::string& errors);
+std::string last_words(const std::string& output);
 
 }  // namespace samebits::fleet

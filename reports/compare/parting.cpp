@@ -51,8 +51,8 @@ std::optional<Parting> parting_of(const std::vector<Member>& members) {
     if (!member.judged() || member.outcome->judgement.verdict > Verdict::rounding) continue;
     const Facts& hardware = member.backend->description.hardware;
     const std::optional<CudaLayout> layout = CudaLayout::in(member.outcome->judgement.measured);
-    const std::optional<CudaGrid> grid = cuda_grid_in(hardware);
-    if (!layout || !grid) continue;
+    const std::optional<CudaGrid> grid = layout ? cuda_grid_in(hardware) : std::nullopt;
+    if (!grid) continue;
     const std::string name = fact(hardware, "name");
     by_problem[{member.record->input_hash, layout->elements, layout->width}].try_emplace(
         grid->threads(), Side{.grid = *grid, .gpu = name.empty() ? member.backend->name : name});

@@ -6,7 +6,7 @@
 #include <map>
 #include <set>
 #include <span>
-#include <unordered_set>
+#include <utility>
 
 #include "reports/machines.h"
 
@@ -33,9 +33,12 @@ bool agree(const Parties& parties) {
 }
 
 std::size_t kinds_among(const Parties& parties) {
-  std::unordered_set<std::size_t> kinds;
-  for (const Party& party : parties) kinds.insert(party.traits->kind);
-  return kinds.size();
+  std::vector<bool> seen;
+  for (const Party& party : parties) {
+    seen.resize(std::max(seen.size(), party.traits->kind + 1));
+    seen[party.traits->kind] = true;
+  }
+  return static_cast<std::size_t>(std::ranges::count(seen, true));
 }
 
 // The variables that held these backends to the instruction set, of the libraries that they use.
@@ -47,11 +50,11 @@ std::string caps_text(const Parties& parties, const std::string& instruction_set
   std::string text = "ATEN_CPU_CAPABILITY=" + instruction_set;
   for (const auto& [variable, blas] : kCaps) {
     for (const Party& party : parties) {
-      const std::string value = fact(party.member->backend->description.switches, variable);
-      if (party.traits->parts.instruction_set != instruction_set || value.empty() ||
-          !blas_of(*party.traits->run).starts_with(blas)) {
+      const Remedies::Traits& traits = *party.traits;
+      if (traits.parts.instruction_set != instruction_set || !traits.blas.starts_with(blas))
         continue;
-      }
+      const std::string value = fact(party.member->backend->description.switches, variable);
+      if (value.empty()) continue;
       text.append(" ").append(variable).append("=").append(value);
       break;
     }
@@ -59,6 +62,7 @@ std::string caps_text(const Parties& parties, const std::string& instruction_set
   return text;
 }
 
+// Those that some party lacks.
 std::vector<Setting> settings_among(const Parties& parties) {
   std::vector<Setting> settings{{"torch.set_num_threads(1)",
                                  [](const Party& p) {
@@ -69,9 +73,11 @@ std::vector<Setting> settings_among(const Parties& parties) {
                                  [](const Party& p) { return p.traits->parts.mode != "tf32-on"; }}};
   std::set<std::string> instruction_sets;
   std::set<std::pair<std::string_view, std::string_view>> variables;
+  const RunRecord* run = nullptr;
   for (const Party& party : parties) {
     instruction_sets.insert(party.traits->parts.instruction_set);
-    variables.insert(party.traits->run->environment.begin(), party.traits->run->environment.end());
+    if (std::exchange(run, party.traits->run) == party.traits->run) continue;
+    variables.insert(run->environment.begin(), run->environment.end());
   }
   instruction_sets.erase("");
   for (const auto& variable : variables) {
@@ -87,6 +93,9 @@ std::vector<Setting> settings_among(const Parties& parties) {
                                  p.traits->parts.instruction_set == set;
                         }});
   }
+  std::erase_if(settings, [&](const Setting& setting) {
+    return std::ranges::all_of(parties, setting.admits);
+  });
   return settings;
 }
 
@@ -107,12 +116,10 @@ Parties search(const Parties& parties, std::size_t kinds, std::span<const Settin
 
 // Every setting that those backends share and others lack. Where two changed together, the reports
 // cannot tell which one matters.
-std::string shared_by(const Parties& agreeing, const Parties& all,
-                      std::span<const Setting> settings) {
+std::string shared_by(const Parties& agreeing, std::span<const Setting> settings) {
   std::string text;
   for (const Setting& setting : settings) {
-    if (std::ranges::all_of(agreeing, setting.admits) &&
-        !std::ranges::all_of(all, setting.admits)) {
+    if (std::ranges::all_of(agreeing, setting.admits)) {
       text.insert(0, setting.text + (text.empty() ? "" : " and "));
     }
   }
@@ -127,7 +134,8 @@ Remedies::Remedies(const Report& report) {
     const std::string machine = hardware_of(run) + torch_version_of(run) + blas_of(run);
     for (const BackendRecord& backend : run.backends) {
       if (!is_torch(backend)) continue;
-      Traits& traits = traits_[&backend] = {.run = &run, .parts = parts_of(backend)};
+      Traits& traits =
+          traits_[&backend] = {.run = &run, .parts = parts_of(backend), .blas = blas_of(run)};
       traits.kind = kinds.try_emplace(machine + traits.parts.device, kinds.size()).first->second;
     }
   }
@@ -143,9 +151,10 @@ std::string Remedies::for_members(const std::vector<Member>& members) const {
   }
   if (agree(parties)) return "";
   const std::vector<Setting> settings = settings_among(parties);
+  const std::size_t kinds = kinds_among(parties);
   for (const std::size_t count : {1, 2, 3}) {
-    const Parties agreeing = search(parties, kinds_among(parties), settings, count);
-    if (!agreeing.empty()) return shared_by(agreeing, parties, settings);
+    const Parties agreeing = search(parties, kinds, settings, count);
+    if (!agreeing.empty()) return shared_by(agreeing, settings);
   }
   return "";
 }

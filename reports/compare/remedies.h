@@ -23,6 +23,7 @@ class Remedies {
   struct Traits {
     const RunRecord* run = nullptr;
     NameParts parts;
+    std::string blas;
     std::size_t kind = 0;  // equal where all that no setting changes is
   };
 
