@@ -30,7 +30,7 @@ samebits_unit(samebits_reports policy
 
 samebits_unit(samebits_reports gate_views
   views/check_answer.cpp views/check_view.cpp views/gate_notes.cpp views/junit_view.cpp
-  views/markdown_view.cpp views/markup.cpp)
+  views/markdown_view.cpp views/escapes.cpp)
 
 samebits_unit(samebits_reports views
   views/absent_section.cpp views/finding_words.cpp

@@ -1,24 +1,11 @@
 #include "reports/html/markup.h"
 
 #include "reports/text.h"
+#include "reports/views/escapes.h"
 
 namespace samebits {
 
-Markup::Markup(const std::string& text) {
-  for (const char c : printable(text)) {
-    if (c == '&') {
-      html_ += "&amp;";
-    } else if (c == '<') {
-      html_ += "&lt;";
-    } else if (c == '>') {
-      html_ += "&gt;";
-    } else if (c == '"') {
-      html_ += "&quot;";
-    } else {
-      html_ += c;
-    }
-  }
-}
+Markup::Markup(const std::string& text) : html_(xml_text(text)) {}
 
 Markup::Markup(const char* text) : Markup(std::string(text)) {}
 

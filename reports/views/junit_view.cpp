@@ -7,8 +7,8 @@
 #include "reports/machines.h"
 #include "reports/text.h"
 #include "reports/views/answers.h"
+#include "reports/views/escapes.h"
 #include "reports/views/gate_notes.h"
-#include "reports/views/markup.h"
 #include "reports/views/sections.h"
 
 namespace samebits {

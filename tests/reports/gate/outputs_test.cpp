@@ -1,4 +1,4 @@
-#include "reports/views/markup.h"
+#include "reports/views/escapes.h"
 #include "reports/views/views.h"
 #include "tests/reports/gate/support.h"
 

@@ -1,4 +1,4 @@
-#include "reports/views/markup.h"
+#include "reports/views/escapes.h"
 
 #include <fmt/format.h>
 

@@ -6,7 +6,7 @@
 
 namespace samebits {
 
-// For an element or a quoted attribute.
+// For an element or a quoted attribute, in HTML too.
 std::string xml_text(std::string_view text);
 // For a table cell, or a line that starts with other words. It can make no link, mention or tag.
 std::string markdown_text(std::string_view text);
