@@ -32,7 +32,8 @@ void for_each_element(const Tensor& tensor, Visit visit) {
   const auto width = static_cast<std::int64_t>(size_of(tensor.format()));
   const bool flat = tensor.is_contiguous();
   const std::size_t row_length = flat ? count : tensor.extent(tensor.rank() - 1);
-  const std::int64_t step = flat ? width : tensor.strides().back() * width;
+  // Nothing limits the stride of a dimension with one element.
+  const std::int64_t step = flat || row_length == 1 ? width : tensor.strides().back() * width;
   for (std::size_t index = 0; index < count;) {
     std::byte* element = tensor.data();
     std::size_t row = index / row_length;
@@ -61,13 +62,17 @@ void assign(const Tensor& tensor, std::span<const double> values) {
 
 std::size_t element_count(const Shape& shape) {
   std::size_t count = 1;
+  bool empty = false;
   for (const std::int64_t extent : shape) {
+    // An empty tensor's other extents are limited too, since its strides are their products.
+    empty = empty || extent == 0;
+    if (extent == 0) continue;
     if (extent < 0 || __builtin_mul_overflow(count, static_cast<std::size_t>(extent), &count) ||
         count > kMostElements) {
       throw Error("shape " + shape_text(shape) + " is negative or over 2^40 elements");
     }
   }
-  return count;
+  return empty ? 0 : count;
 }
 
 std::string shape_text(const Shape& shape) {

@@ -69,6 +69,13 @@ TEST(Tensor, LayoutsKeepValuesAndHash) {
   EXPECT_THROW((void)dense.view({31}, {1}, 0), Error);
 }
 
+TEST(Tensor, LimitsTheExtentsOfAnEmptyOneWhereverItsZeroStands) {
+  const std::int64_t huge = std::int64_t{1} << 40;
+  EXPECT_EQ(element_count({0, huge}), 0U);
+  EXPECT_THROW((void)element_count({0, huge, huge}), Error);
+  EXPECT_THROW((void)element_count({huge, 0, huge}), Error);
+}
+
 TEST(Hash, SeesOrderAndSignsButNotNanPayloads) {
   const auto hash = [](double a, double b) {
     return Hash().add(Tensor::of(Format::float32, {2}, std::vector{a, b})).value();
