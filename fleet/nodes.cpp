@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <cctype>
-#include <map>
 #include <set>
 #include <tuple>
+#include <utility>
 
 #include "reports/machines.h"
 #include "reports/text.h"
@@ -52,18 +52,14 @@ std::vector<Node> nodes_of(const std::vector<Message>& listed, const std::string
   std::ranges::sort(members, {}, [](const Message& node) {
     return std::tuple(wanted_name(node), own_label(node), fact(node, "address"), fact(node, "id"));
   });
-  std::map<std::string, int> uses;
-  for (const Message& node : members) ++uses[wanted_name(node)];
-  std::map<std::string, int> numbers;
+  std::vector<std::string> wanted(members.size());
+  std::ranges::transform(members, wanted.begin(), wanted_name);
+  const std::vector<std::string> names = numbered_apart(std::move(wanted));
   std::vector<Node> nodes;
+  nodes.reserve(members.size());
   for (const Message& node : members) {
-    const std::string wanted = wanted_name(node);
-    std::string name = wanted;
-    while (uses.at(wanted) > 1 && uses.contains(name)) {
-      name = fmt::format("{} #{}", wanted, ++numbers[wanted]);
-    }
     nodes.push_back({.id = fact(node, "id"),
-                     .name = name,
+                     .name = names[nodes.size()],
                      .label = own_label(node).empty() ? label : own_label(node),
                      .alive = is_alive(node),
                      .death = is_alive(node) ? "" : death_of(node)});

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "reports/text.h"
 #include "verdict/hardware/simulated.h"
@@ -45,13 +46,9 @@ std::string fact(const Facts& facts, std::string_view key) {
   return found == facts.end() ? "" : found->second;
 }
 
-std::vector<std::string> shown_names_of(const Report& report) {
-  std::vector<std::string> names;
+std::vector<std::string> numbered_apart(std::vector<std::string> names) {
   std::map<std::string, int> uses;
-  for (const RunRecord& run : report.runs) {
-    names.push_back(run.name.empty() ? "unnamed" : clipped(run.name, kNameWidth));
-    ++uses[names.back()];
-  }
+  for (const std::string& name : names) ++uses[name];
   std::map<std::string, int> numbers;
   for (std::string& shown : names) {
     if (uses.at(shown) == 1) continue;
@@ -60,6 +57,14 @@ std::vector<std::string> shown_names_of(const Report& report) {
     while (uses.contains(shown)) shown = fmt::format("{} #{}", name, ++numbers[name]);
   }
   return names;
+}
+
+std::vector<std::string> shown_names_of(const Report& report) {
+  std::vector<std::string> names(report.runs.size());
+  std::ranges::transform(report.runs, names.begin(), [](const RunRecord& run) {
+    return run.name.empty() ? "unnamed" : clipped(run.name, kNameWidth);
+  });
+  return numbered_apart(std::move(names));
 }
 
 std::string hardware_of(const RunRecord& run) {
@@ -82,6 +87,12 @@ BackendIndex backends_by_name(const RunRecord& run) {
   BackendIndex index;
   for (const BackendRecord& backend : run.backends) index.emplace(backend.name, &backend);
   return index;
+}
+
+bool was_attempted(const CaseRecord& record) {
+  return std::ranges::any_of(record.results, [](const Result& result) {
+    return result.outcome->status != Status::unsupported;
+  });
 }
 
 bool is_torch(const BackendRecord& backend) { return backend.family.starts_with("torch"); }

@@ -15,7 +15,9 @@ inline constexpr std::string_view kPyTorch = "PyTorch";
 // Empty if absent.
 std::string fact(const Facts& facts, std::string_view key);
 
-// One short, distinct name for each run: "node", or "node #1" and "node #2".
+// Namesakes become "node #1" and "node #2".
+std::vector<std::string> numbered_apart(std::vector<std::string> names);
+// One short, distinct name for each run.
 std::vector<std::string> shown_names_of(const Report& report);
 // The hardware class: "AMD EPYC, x86_64, 8 x NVIDIA H100".
 std::string hardware_of(const RunRecord& run);
@@ -27,6 +29,9 @@ std::string blas_of(const RunRecord& run);
 
 using BackendIndex = std::map<std::string_view, const BackendRecord*>;
 BackendIndex backends_by_name(const RunRecord& run);
+
+// By any backend.
+bool was_attempted(const CaseRecord& record);
 
 bool is_torch(const BackendRecord& backend);
 bool is_simulated(const BackendRecord& backend);

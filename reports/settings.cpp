@@ -86,6 +86,10 @@ std::vector<SettingChange> settings_between(const RunRecord& from,
   return changes;
 }
 
+SettingChange backend_change(const std::string& from, const std::string& to) {
+  return {.kind = SettingKind::setting, .name = "backend", .from = from, .to = to};
+}
+
 std::string change_text(const SettingChange& change) {
   const auto shown = [](const std::string& value) { return value.empty() ? "(none)" : value; };
   return fmt::format("{} {} -> {}", change.name, shown(change.from), shown(change.to));

@@ -30,6 +30,9 @@ std::vector<SettingChange> settings_between(const RunRecord& from,
                                             const BackendRecord& from_backend, const RunRecord& to,
                                             const BackendRecord& to_backend);
 
+// A backend that came or went: one of the names is empty.
+SettingChange backend_change(const std::string& from, const std::string& to);
+
 // "torch 2.10.0 -> 2.14.1", "MKL_CBWR (none) -> AVX2"
 std::string change_text(const SettingChange& change);
 // Each once, those likeliest to change bits first.

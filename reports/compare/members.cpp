@@ -26,16 +26,13 @@ struct Entry {
 using Entries = std::vector<Entry>;
 
 std::vector<Entries> entries_by_case(const Report& report) {
-  const auto attempted = [](const Result& result) {
-    return result.outcome->status != Status::unsupported;
-  };
   std::vector<Entries> by_case;
   std::unordered_map<std::string_view, std::size_t> positions;
   for (std::size_t run = 0; run < report.runs.size(); ++run) {
     for (const CaseRecord& record : report.runs[run].cases) {
       const auto [position, is_new] = positions.try_emplace(record.id, by_case.size());
       if (is_new) by_case.emplace_back();
-      if (std::ranges::any_of(record.results, attempted)) {
+      if (was_attempted(record)) {
         by_case[position->second].push_back({run, &record});
       }
     }

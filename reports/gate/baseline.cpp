@@ -61,10 +61,6 @@ Finding lost_result(const Member& member) {
                 *member.backend);
 }
 
-SettingChange backend_change(const std::string& from, const std::string& to) {
-  return {.kind = SettingKind::setting, .name = "backend", .from = from, .to = to};
-}
-
 }  // namespace
 
 Baseline::Baseline(const Report& now, const Report& before, const KnownFindings& known)

@@ -30,13 +30,6 @@ const Outcome* outcome_on(const CaseRecord& record, std::string_view backend) {
   return nullptr;
 }
 
-bool was_attempted(const CaseRecord& record) {
-  return std::ranges::any_of(record.results, [](const Result& result) {
-    const Outcome& outcome = result.outcome;
-    return outcome.status != Status::unsupported;
-  });
-}
-
 bool may_vary(const CaseRecord& record, const BackendRecord& backend, const Outcome& outcome) {
   if (!outcome.repeatable || backend.family == "cuda-atomic") return true;
   // torch.use_deterministic_algorithms lists both as nondeterministic on CUDA.

@@ -23,9 +23,6 @@ class CaseFinder {
 const BackendRecord* backend_named(const RunRecord& run, std::string_view name);
 const Outcome* outcome_on(const CaseRecord& record, std::string_view backend);
 
-// Whether any backend has a kernel for it.
-bool was_attempted(const CaseRecord& record);
-
 // Whether these bits can change from one run to the next. Atomic additions can, even where a few
 // repeats happened to agree.
 bool may_vary(const CaseRecord& record, const BackendRecord& backend, const Outcome& outcome);

@@ -92,7 +92,7 @@ Change change_between(const RunRecord& now, const RunRecord& before, const Known
   for (const BackendRecord& old : before.backends) {
     const auto successor = successors.find(old.name);
     if (successor == successors.end()) {
-      change.settings.insert({.kind = SettingKind::setting, .name = "backend", .from = old.name});
+      change.settings.insert(backend_change(old.name, ""));
       for (const CaseRecord& record : before.cases) {
         if (attempt_at(&record, &old).outcome == nullptr) continue;
         change.lost["no longer run on some backend"].insert(record.id);
@@ -104,7 +104,7 @@ Change change_between(const RunRecord& now, const RunRecord& before, const Known
     change.settings.insert(own.begin(), own.end());
   }
   for (const auto& [name, backend] : added) {
-    change.settings.insert({.kind = SettingKind::setting, .name = "backend", .to = backend->name});
+    change.settings.insert(backend_change("", backend->name));
   }
   return change;
 }
