@@ -16,7 +16,7 @@ samebits_unit(samebits commands
   progress_bar.cpp
   run_command.cpp
   run_flags.cpp)
-target_sources(samebits PRIVATE judge_command.cpp)
+target_sources(samebits PRIVATE audit_command.cpp judge_command.cpp)
 target_link_libraries(samebits PRIVATE
   samebits_doctor samebits_fleet samebits_html samebits_judge_files samebits_reports samebits_suites
   nlohmann_json::nlohmann_json samebits_flags)

@@ -12,6 +12,7 @@ inline constexpr int kCannotFinish = 2;
 Action declare_run(Flags& flags);
 Action declare_merge(Flags& flags);
 Action declare_check(Flags& flags);
+Action declare_audit(Flags& flags);
 Action declare_fleet(Flags& flags);
 Action declare_judge(Flags& flags);
 Action declare_doctor(Flags& flags);

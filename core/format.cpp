@@ -12,10 +12,12 @@
 namespace samebits {
 namespace {
 
-constexpr std::array<std::string_view, 10> kNames{
-    "float64",     "float32",         "bfloat16",        "float16", "float8_e4m3fn",
-    "float8_e5m2", "float8_e4m3fnuz", "float8_e5m2fnuz", "int64",   "uint8"};
-constexpr std::array<std::size_t, 10> kSizes{8, 4, 2, 2, 1, 1, 1, 1, 8, 1};
+constexpr std::array<std::string_view, 14> kNames{
+    "float64",       "float32",     "bfloat16",        "float16",
+    "float8_e4m3fn", "float8_e5m2", "float8_e4m3fnuz", "float8_e5m2fnuz",
+    "int64",         "uint8",       "int32",           "int16",
+    "int8",          "bool"};
+constexpr std::array<std::size_t, 14> kSizes{8, 4, 2, 2, 1, 1, 1, 1, 8, 1, 4, 2, 1, 1};
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
@@ -132,7 +134,7 @@ std::optional<Format> format_named(std::string_view name) {
 }
 
 std::size_t size_of(Format format) { return kSizes.at(static_cast<std::size_t>(format)); }
-bool is_float(Format format) { return format != Format::int64 && format != Format::uint8; }
+bool is_float(Format format) { return format < Format::int64; }
 bool is_16_bit(Format format) { return format == Format::bfloat16 || format == Format::float16; }
 bool is_8_bit_float(Format format) { return is_float(format) && size_of(format) == 1; }
 
@@ -173,6 +175,14 @@ double load(Format format, const std::byte* element) {
       return static_cast<double>(read<std::int64_t>(element));
     case Format::uint8:
       return read<std::uint8_t>(element);
+    case Format::int32:
+      return read<std::int32_t>(element);
+    case Format::int16:
+      return read<std::int16_t>(element);
+    case Format::int8:
+      return read<std::int8_t>(element);
+    case Format::boolean:
+      return read<std::uint8_t>(element) != 0 ? 1 : 0;
     default:
       return decode_float8(format, read<std::uint8_t>(element));
   }
@@ -197,6 +207,18 @@ void store(Format format, double value, std::byte* element) {
       break;
     case Format::uint8:
       write(static_cast<std::uint8_t>(value), element);
+      break;
+    case Format::int32:
+      write(static_cast<std::int32_t>(value), element);
+      break;
+    case Format::int16:
+      write(static_cast<std::int16_t>(value), element);
+      break;
+    case Format::int8:
+      write(static_cast<std::int8_t>(value), element);
+      break;
+    case Format::boolean:
+      write(value != 0, element);
       break;
     default:
       write(encode_float8(format, value), element);

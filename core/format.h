@@ -21,7 +21,13 @@ enum class Format : std::uint8_t {
   float8_e5m2fnuz,
   int64,
   uint8,
+  int32,
+  int16,
+  int8,
+  boolean,  // named "bool"
 };
+
+inline constexpr Format kLastFormat = Format::boolean;
 
 inline constexpr std::array kFloatFormats{Format::float64, Format::float32, Format::bfloat16,
                                           Format::float16};

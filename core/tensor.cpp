@@ -48,16 +48,6 @@ void for_each_element(const Tensor& tensor, Visit visit) {
   }
 }
 
-void assign(const Tensor& tensor, std::span<const double> values) {
-  if (values.size() != tensor.size()) {
-    throw Error(std::to_string(values.size()) + " values do not fill a tensor of shape " +
-                shape_text(tensor.shape()));
-  }
-  for_each_element(tensor, [&](std::size_t index, std::byte* element) {
-    store(tensor.format(), values[index], element);
-  });
-}
-
 }  // namespace
 
 std::size_t element_count(const Shape& shape) {
@@ -93,9 +83,20 @@ Tensor::Tensor(Format format, Shape shape)
   std::memset(storage_.get(), 0, storage_bytes_);
 }
 
+Tensor::Tensor(Format format, std::size_t bytes, std::shared_ptr<std::byte> storage)
+    : format_(format),
+      shape_{static_cast<std::int64_t>(bytes / size_of(format))},
+      strides_{1},
+      storage_bytes_(bytes),
+      storage_(std::move(storage)) {}
+
+Tensor Tensor::over(Format format, std::span<std::byte> memory, std::shared_ptr<void> owner) {
+  return {format, memory.size(), {std::move(owner), memory.data()}};
+}
+
 Tensor Tensor::of(Format format, Shape shape, std::span<const double> values) {
   Tensor tensor(format, std::move(shape));
-  assign(tensor, values);
+  tensor.assign(values);
   return tensor;
 }
 
@@ -154,8 +155,18 @@ Tensor Tensor::clone() const {
 
 Tensor Tensor::with_values(std::span<const double> values) const {
   Tensor result = clone();
-  assign(result, values);
+  result.assign(values);
   return result;
+}
+
+void Tensor::assign(std::span<const double> values) const {
+  if (values.size() != size()) {
+    throw Error(std::to_string(values.size()) + " values do not fill a tensor of shape " +
+                shape_text(shape_));
+  }
+  for_each_element(*this, [&](std::size_t index, std::byte* element) {
+    store(format_, values[index], element);
+  });
 }
 
 std::vector<double> Tensor::values() const {

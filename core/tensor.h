@@ -26,6 +26,8 @@ class Tensor {
   Tensor(Format format, Shape shape);
   // Contiguous, from values in logical (row-major) order, each rounded to the format.
   static Tensor of(Format format, Shape shape, std::span<const double> values);
+  // A vector over memory that someone else owns, at any alignment. `owner`, if given, keeps it.
+  static Tensor over(Format format, std::span<std::byte> memory, std::shared_ptr<void> owner = {});
 
   // Another view of this storage. Throws if it would reach outside.
   [[nodiscard]] Tensor view(Shape shape, Shape strides, std::int64_t offset) const;
@@ -36,6 +38,8 @@ class Tensor {
   [[nodiscard]] Tensor clone() const;
   // Like clone(), with other values, given in logical order.
   [[nodiscard]] Tensor with_values(std::span<const double> values) const;
+  // Writes them into this storage, and so into every view of it.
+  void assign(std::span<const double> values) const;
 
   [[nodiscard]] Format format() const { return format_; }
   [[nodiscard]] const Shape& shape() const { return shape_; }
@@ -61,6 +65,8 @@ class Tensor {
   [[nodiscard]] std::vector<double> values() const;
 
  private:
+  Tensor(Format format, std::size_t bytes, std::shared_ptr<std::byte> storage);
+
   Format format_;
   Shape shape_;
   Shape strides_;

@@ -154,7 +154,7 @@ Tensors Wire::get_tensors() {
   Tensors tensors;
   for (std::size_t left = get_count(kMostEntries); left > 0; --left) {
     std::string name = get_text();
-    const auto format = static_cast<Format>(get_count(static_cast<std::size_t>(Format::uint8)));
+    const auto format = static_cast<Format>(get_count(static_cast<std::size_t>(kLastFormat)));
     Shape shape(get_count(kMostDimensions));
     Shape strides(shape.size());
     for (std::int64_t& extent : shape) extent = get_integer();

@@ -33,6 +33,7 @@ std::vector<Axis> elementwise_axes(const Call& call) {
   std::vector<Axis> axes(call.inputs.begin()->second.rank());
   for (std::size_t dim = 0; dim < axes.size(); ++dim) {
     for (const auto& [name, tensor] : call.inputs) axes[dim].dims.emplace_back(name, dim);
+    axes[dim].results = {{"out", dim}};
   }
   return axes;
 }
@@ -41,8 +42,10 @@ std::vector<Axis> lane_axes(const Call& call) {
   std::vector<Axis> axes = elementwise_axes(call);
   const std::int64_t rank = std::ssize(axes);
   for (std::int64_t dim = 0; dim < rank; ++dim) {
-    axes[static_cast<std::size_t>(dim)].summed =
-        !call.has("dim") || (call.integer("dim") + rank) % rank == dim;
+    Axis& axis = axes[static_cast<std::size_t>(dim)];
+    axis.summed = !call.has("dim") || (call.integer("dim") + rank) % rank == dim;
+    // A dimension after the lanes' own has another number in a reduced output.
+    if (!call.has("dim") || (call.integer("dim") + rank) % rank <= dim) axis.results.clear();
   }
   return axes;
 }

@@ -15,6 +15,9 @@ struct Axis {
   bool summed = false;
   std::size_t least = 1;
   std::string indexed_by;  // an input whose values point along this axis
+  // Output and dimension, where a cut of the inputs gives just the same cut of every output. An
+  // audit judges a large call piece by piece along such axes. Empty if there is no such promise.
+  std::vector<std::pair<std::string, std::size_t>> results;
 
   [[nodiscard]] std::size_t extent(const Call& call) const;
   // The call with only `count` positions from `first`, in contiguous tensors.

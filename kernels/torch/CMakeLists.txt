@@ -8,11 +8,14 @@ set(adapter_sources adam.cpp describe.cpp device.cpp entry.cpp functions.cpp hos
 list(TRANSFORM adapter_sources PREPEND adapter/)
 set(shipped ${adapter_sources} adapter/describe.h adapter/device.h adapter/host.h adapter/isa.h
             adapter/operations.h adapter/system.h worker.py)
+set(hook_sources hook/entry.cpp hook/rerun.cpp hook/values.cpp hook/watcher.cpp)
+list(APPEND shipped ${hook_sources} hook/rerun.h hook/values.h hook/watcher.h
+            startup/sitecustomize.py)
 list(TRANSFORM shipped PREPEND kernels/torch/)
-foreach(name call format guard serve tensor wire)
+foreach(name call format guard operator_call packet serve tensor wire)
   list(APPEND shipped core/${name}.cpp core/${name}.h)
 endforeach()
-list(APPEND shipped core/backend.h core/error.h)
+list(APPEND shipped core/backend.h core/error.h core/hook_abi.h)
 
 foreach(file ${shipped})
   add_custom_command(OUTPUT ${SAMEBITS_DATA_DIR}/${file}
@@ -35,7 +38,7 @@ if(SAMEBITS_LINT_PYTHON)
   find_path(torch_headers torch/csrc/api/include/torch/types.h
             PATHS ${CMAKE_MATCH_2}/include ${CMAKE_MATCH_1}/include
             NO_DEFAULT_PATH NO_CACHE REQUIRED)
-  add_library(samebits_torch_adapter OBJECT EXCLUDE_FROM_ALL ${adapter_sources})
+  add_library(samebits_torch_adapter OBJECT EXCLUDE_FROM_ALL ${adapter_sources} ${hook_sources})
   target_link_libraries(samebits_torch_adapter PRIVATE samebits_settings)
   target_include_directories(samebits_torch_adapter SYSTEM PRIVATE
                              ${torch_headers} ${torch_headers}/torch/csrc/api/include)

@@ -37,9 +37,10 @@ std::string stamp_of(const fs::path& path) {
   return fmt::format("{} {}.{}", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
 }
 
-void add_sources(Hash& hash) {
+void add_sources(Hash& hash, Part part) {
   std::vector<fs::path> files;
-  for (const char* folder : {"core", "kernels/torch/adapter"}) {
+  for (const char* folder :
+       {"core", part == Part::hook ? "kernels/torch/hook" : "kernels/torch/adapter"}) {
     for (const auto& entry : fs::directory_iterator(data_directory() / folder)) {
       files.push_back(entry.path());
     }
@@ -48,7 +49,7 @@ void add_sources(Hash& hash) {
   for (const fs::path& file : files) {
     hash.add(file.filename().string()).add(read_file(file, kMostFileBytes));
   }
-  hash.add(compile_recipe());
+  hash.add(compile_recipe(part));
 }
 
 // Home folders are often shared by machines of several architectures and ages.
@@ -108,12 +109,12 @@ fs::path cache_root() {
   return home.empty() ? temporary_root() : fs::absolute(home) / ".cache/samebits";
 }
 
-Cache::Cache(const Installation& torch) : torch_(torch) {
+Cache::Cache(const Installation& torch, Part part) : torch_(torch), part_(part) {
   Hash hash;
   hash.add(system_abi()).add(fs::canonical(torch.package).string());
   hash.add(read_file(torch.package / "version.py", kMostFileBytes));
   for (const fs::path& library : libraries_of(torch)) hash.add(stamp_of(library));
-  add_sources(hash);
+  add_sources(hash, part);
   const std::string release =
       torch.version.substr(0, torch.version.find_first_not_of("0123456789."));
   folder_ = cache_root() / fmt::format("torch-{}-{}", release, hash.text());

@@ -15,12 +15,16 @@ namespace samebits::pytorch {
 // HOME, a private folder among the temporary files.
 std::filesystem::path cache_root();
 
+// The adapter serves the suites, and the hook watches a user's program.
+enum class Part : unsigned char { adapter, hook };
+
 class Cache {
  public:
   // Its folder changes with the build of PyTorch, the adapter's sources and the system's ABI. If
   // the default root lacks it and is read-only, it lies among the temporary files.
-  explicit Cache(const Installation& torch);
+  explicit Cache(const Installation& torch, Part part = Part::adapter);
 
+  [[nodiscard]] Part part() const { return part_; }
   [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
   [[nodiscard]] std::filesystem::path adapter() const { return folder_ / "adapter.so"; }
   [[nodiscard]] std::filesystem::path log() const { return folder_ / "log.txt"; }
@@ -42,6 +46,7 @@ class Cache {
   [[nodiscard]] std::filesystem::path facts_file() const;
 
   Installation torch_;
+  Part part_;
   std::filesystem::path folder_;
 };
 

@@ -52,6 +52,15 @@ const std::vector<Words> kUnits{
     {"core/wire.cpp"},
 };
 
+const std::vector<Words> kHookUnits{
+    {"kernels/torch/hook/values.cpp", "kernels/torch/hook/rerun.cpp",
+     "kernels/torch/hook/watcher.cpp", "kernels/torch/hook/entry.cpp"},
+    {"core/call.cpp", "core/format.cpp", "core/tensor.cpp", "core/operator_call.cpp",
+     "core/packet.cpp"},
+};
+
+const std::vector<Words>& units_of(Part part) { return part == Part::hook ? kHookUnits : kUnits; }
+
 void append(Words& words, const Words& more) {
   words.insert(words.end(), more.begin(), more.end());
 }
@@ -217,7 +226,7 @@ void compile_adapter(const Installation& torch, bool cxx11_abi, const Cache& cac
   Words link = compiler();
   append(link, {"-shared", "-pthread", "-s", "-o", product.string()});
   std::vector<Words> commands;
-  for (const Words& unit : kUnits) {
+  for (const Words& unit : units_of(cache.part())) {
     const fs::path object = scratch.path() / fmt::format("{}.o", commands.size());
     commands.push_back(unit_command(compile, unit, object));
     link.push_back(object.string());
@@ -232,7 +241,7 @@ void compile_adapter(const Installation& torch, bool cxx11_abi, const Cache& cac
   fs::rename(product, cache.adapter());
 }
 
-std::string compile_recipe() { return fmt::format("{} {}", kFlags, kUnits); }
+std::string compile_recipe(Part part) { return fmt::format("{} {}", kFlags, units_of(part)); }
 
 std::vector<fs::path> libraries_of(const Installation& torch) {
   return {torch.package / "lib/libtorch_cpu.so", torch.package / "lib/libc10.so"};

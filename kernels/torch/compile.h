@@ -6,17 +6,15 @@
 #include <string>
 #include <vector>
 
-#include "kernels/torch/environment.h"
+#include "kernels/torch/cache.h"
 
 namespace samebits::pytorch {
-
-class Cache;
 
 // Afterwards the cache holds the whole new adapter or, if this throws, what it held before.
 void compile_adapter(const Installation& torch, bool cxx11_abi, const Cache& cache);
 
 // The flags and sources, for the cache's key.
-std::string compile_recipe();
+std::string compile_recipe(Part part);
 // What the adapter links to.
 std::vector<std::filesystem::path> libraries_of(const Installation& torch);
 // The first line of its --version. Throws Unavailable if it is missing or lacks C++20.

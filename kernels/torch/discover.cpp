@@ -111,6 +111,17 @@ Discovery discover_torch_in(const std::string& python) {
   }
 }
 
+fs::path prepare_hook(const std::string& python) {
+  const Installation torch = pytorch::locate(python);
+  const Cache cache(torch, pytorch::Part::hook);
+  if (!cache.adapter_stamp().empty()) return cache.adapter();
+  const auto lock = cache.lock();
+  if (cache.adapter_stamp().empty()) {
+    compile_adapter(torch, fact(inspect(torch, cache).facts, "cxx11_abi") == "1", cache);
+  }
+  return cache.adapter();
+}
+
 std::string torch_python(const std::optional<std::string>& python) {
   if (python && python->empty()) throw Error("the name of the Python to test is empty");
   const std::string preferred = adapter::variable("SAMEBITS_PYTHON");

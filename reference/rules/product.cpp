@@ -22,10 +22,12 @@ std::vector<Axis> axes(const Call& call) {
   const std::size_t rank = call.input("a").rank();
   if (rank == 1) return {{.dims = {{"a", 0}, {"b", 0}}, .summed = true}};
   const std::size_t row = rank - 2;
-  std::vector<Axis> axes{{.dims = {{"a", row}, {"c", row}}},
-                         {.dims = {{"b", row + 1}, {"c", row + 1}, {"bias", 0}}},
-                         {.dims = {{"a", row + 1}, {"b", row}}, .summed = true}};
-  if (rank == 3) axes.insert(axes.begin(), {.dims = {{"a", 0}, {"b", 0}, {"c", 0}}});
+  std::vector<Axis> axes{
+      {.dims = {{"a", row}, {"c", row}}, .results = {{"out", row}}},
+      {.dims = {{"b", row + 1}, {"c", row + 1}, {"bias", 0}}, .results = {{"out", row + 1}}},
+      {.dims = {{"a", row + 1}, {"b", row}}, .summed = true}};
+  if (rank == 3)
+    axes.insert(axes.begin(), {.dims = {{"a", 0}, {"b", 0}, {"c", 0}}, .results = {{"out", 0}}});
   return axes;
 }
 

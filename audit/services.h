@@ -1,0 +1,12 @@
+// What the hook does for an examination.
+#pragma once
+
+#include "core/hook_abi.h"
+#include "trace/examination.h"
+
+namespace samebits::audit {
+
+// The call must outlive what is returned.
+Circumstances circumstances_of(const OperatorCall& call, const HookServices& services);
+
+}  // namespace samebits::audit

@@ -1,0 +1,240 @@
+#include "kernels/torch/hook/values.h"
+
+#include <ATen/ops/from_blob.h>
+
+#include <algorithm>
+#include <array>
+
+#include "core/error.h"
+
+namespace samebits::hook {
+namespace {
+
+template <class T>
+using Spelling = std::pair<std::string_view, T>;
+
+constexpr std::array<Spelling<at::ScalarType>, 17> kTypes{{
+    {"float32", at::kFloat},
+    {"float64", at::kDouble},
+    {"bfloat16", at::kBFloat16},
+    {"float16", at::kHalf},
+    {"int64", at::kLong},
+    {"bool", at::kBool},
+    {"int32", at::kInt},
+    {"int16", at::kShort},
+    {"int8", at::kChar},
+    {"uint8", at::kByte},
+    {"float8_e4m3fn", at::kFloat8_e4m3fn},
+    {"float8_e5m2", at::kFloat8_e5m2},
+    {"float8_e4m3fnuz", at::kFloat8_e4m3fnuz},
+    {"float8_e5m2fnuz", at::kFloat8_e5m2fnuz},
+    {"complex32", at::kComplexHalf},
+    {"complex64", at::kComplexFloat},
+    {"complex128", at::kComplexDouble},
+}};
+constexpr std::array<Spelling<at::MemoryFormat>, 4> kMemoryFormats{{
+    {"contiguous_format", at::MemoryFormat::Contiguous},
+    {"preserve_format", at::MemoryFormat::Preserve},
+    {"channels_last", at::MemoryFormat::ChannelsLast},
+    {"channels_last_3d", at::MemoryFormat::ChannelsLast3d},
+}};
+constexpr std::array<Spelling<at::Layout>, 1> kLayouts{{{"strided", at::kStrided}}};
+constexpr std::int64_t kAlignment = 64;
+
+template <class T, std::size_t N>
+Value spelt(const std::array<Spelling<T>, N>& spellings, T thing) {
+  const auto found = std::ranges::find(spellings, thing, &Spelling<T>::second);
+  if (found == spellings.end()) throw Unsupported("an unknown format or layout");
+  return Symbol{std::string(found->first)};
+}
+
+template <class T, std::size_t N>
+std::optional<T> meant(const std::array<Spelling<T>, N>& spellings, std::string_view name) {
+  const auto found = std::ranges::find(spellings, name, &Spelling<T>::first);
+  return found == spellings.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::optional<Format> format_of(at::ScalarType type) {
+  const auto found =
+      std::ranges::find(kTypes, c10::toRealValueType(type), &Spelling<at::ScalarType>::second);
+  return found == kTypes.end() ? std::nullopt : format_named(found->first);
+}
+
+bool is_written(const c10::Argument& argument) {
+  return argument.alias_info() != nullptr && argument.alias_info()->isWrite();
+}
+
+c10::TypePtr without_optional(const c10::TypePtr& type) {
+  const auto optional = type->cast<c10::OptionalType>();
+  return optional ? optional->getElementType() : type;
+}
+
+// The memory from the 64-byte boundary before the first element up to the last one.
+Operand operand_of(const at::Tensor& given, bool copy) {
+  if (!is_plain(given)) throw Unsupported("a tensor without plain memory");
+  const std::int64_t parts = given.is_complex() ? 2 : 1;
+  const auto width = static_cast<std::int64_t>(given.element_size());
+  const bool empty = given.numel() == 0;
+  const std::int64_t lead = empty ? 0 : given.storage_offset() % (kAlignment / width);
+  Shape shape = given.sizes().vec();
+  Shape strides = given.strides().vec();
+  std::int64_t reach = empty ? 0 : lead + 1;
+  for (std::size_t dim = 0; dim < shape.size(); ++dim) {
+    if (!empty) reach += (shape[dim] - 1) * strides[dim];
+    strides[dim] *= parts;
+  }
+  if (given.is_complex()) {
+    shape.push_back(2);
+    strides.push_back(1);
+  }
+  // The const accessor leaves a copy-on-write tensor shared.
+  auto* start = static_cast<std::byte*>(const_cast<void*>(given.const_data_ptr())) - (lead * width);
+  auto owner = std::make_shared<at::Tensor>(given);
+  if (!given.is_cpu() && !empty) {
+    *owner = at::from_blob(start, {reach * width}, given.options().dtype(at::kByte)).cpu();
+    start = static_cast<std::byte*>(owner->data_ptr());
+  }
+  const Tensor tensor = Tensor::over(*format_of(given.scalar_type()),
+                                     {start, static_cast<std::size_t>(reach * width)}, owner)
+                            .view(std::move(shape), std::move(strides), lead * parts);
+  return {.tensor = copy && given.is_cpu() ? tensor.clone() : tensor,
+          .device = given.device().str(),
+          .complex = given.is_complex(),
+          .number = given.unsafeGetTensorImpl()->is_wrapped_number()};
+}
+
+Value item_of(const c10::IValue& value, bool copy) {
+  if (value.isNone()) return {};
+  if (value.isTensor()) {
+    return value.toTensor().defined() ? Value(operand_of(value.toTensor(), copy)) : Value();
+  }
+  if (value.isBool()) return value.toBool();
+  if (value.isInt()) return value.toInt();
+  if (value.isDouble()) return value.toDouble();
+  if (value.isString()) return value.toStringRef();
+  if (value.isDevice()) return value.toDevice().str();
+  if (value.isGenerator()) return Opaque{"generator"};
+  throw Unsupported("an argument of the kind " + value.tagKind());
+}
+
+at::Tensor tensor_of(const Operand& operand) {
+  const Tensor& tensor = operand.tensor;
+  at::ScalarType type = *meant(kTypes, name_of(tensor.format()));
+  Shape shape = tensor.shape();
+  Shape strides = tensor.strides();
+  std::int64_t offset = tensor.offset();
+  if (operand.complex) {
+    type = c10::toComplexType(type);
+    shape.pop_back();
+    strides.pop_back();
+    for (std::int64_t& stride : strides) stride /= 2;
+    offset /= 2;
+  }
+  const auto length = static_cast<std::int64_t>(tensor.storage().size() / c10::elementSize(type));
+  at::Tensor placed = at::from_blob(tensor.storage().data(), {length}, at::dtype(type))
+                          .to(at::Device(operand.device), type, /*non_blocking=*/false, true)
+                          .as_strided(shape, strides, offset);
+  if (operand.number) placed.unsafeGetTensorImpl()->set_wrapped_number(true);
+  return placed;
+}
+
+c10::IValue item_for(const Value& value, const c10::TypePtr& type) {
+  if (const auto* operand = value.as<Operand>()) return tensor_of(*operand);
+  if (const auto* flag = value.as<bool>()) return *flag;
+  if (const auto* integer = value.as<std::int64_t>()) return *integer;
+  if (const auto* real = value.as<double>()) return *real;
+  if (const auto* text = value.as<std::string>()) {
+    const bool is_device = without_optional(type)->kind() == c10::TypeKind::DeviceObjType;
+    return is_device ? c10::IValue(at::Device(*text)) : c10::IValue(*text);
+  }
+  if (const auto* symbol = value.as<Symbol>()) {
+    if (const auto scalar_type = meant(kTypes, symbol->name)) return *scalar_type;
+    if (const auto format = meant(kMemoryFormats, symbol->name)) return *format;
+    if (const auto layout = meant(kLayouts, symbol->name)) return *layout;
+    throw Unsupported("there is no torch." + symbol->name);
+  }
+  return type->kind() == c10::TypeKind::TensorType ? c10::IValue(at::Tensor()) : c10::IValue();
+}
+
+}  // namespace
+
+Operator operator_of(const c10::OperatorHandle& handle) {
+  const c10::FunctionSchema& schema = handle.schema();
+  Operator op{.name = schema.name(), .overload = schema.overload_name()};
+  for (const c10::Argument& argument : schema.arguments()) {
+    if (is_written(argument)) op.written.push_back(argument.name());
+  }
+  const auto has_kernel = [&](c10::DispatchKey key) { return handle.hasKernelForDispatchKey(key); };
+  op.composite = has_kernel(c10::DispatchKey::CompositeImplicitAutograd) &&
+                 !has_kernel(c10::DispatchKey::CPU) &&
+                 !has_kernel(c10::DispatchKey::CompositeExplicitAutograd);
+  op.view = handle.hasTag(at::Tag::inplace_view) ||
+            std::ranges::any_of(schema.returns(), [](const c10::Argument& returned) {
+              return returned.alias_info() != nullptr && !is_written(returned);
+            });
+  op.random = handle.hasTag(at::Tag::nondeterministic_seeded);
+  return op;
+}
+
+bool is_plain(const at::Tensor& tensor) {
+  using Key = c10::DispatchKey;
+  constexpr c10::DispatchKeySet kWrappers({Key::Python, Key::Functionalize, Key::FuncTorchBatched,
+                                           Key::FuncTorchGradWrapper, Key::Batched, Key::Conjugate,
+                                           Key::Negative, Key::ZeroTensor});
+  return (tensor.is_cpu() || tensor.is_cuda()) && !tensor.key_set().has_any(kWrappers) &&
+         tensor.layout() == at::kStrided && !tensor.is_nested() && tensor.has_storage() &&
+         format_of(tensor.scalar_type()).has_value();
+}
+
+Value value_of(const c10::IValue& value, const c10::Argument& argument, bool copy) {
+  if (value.isList()) {
+    List list;
+    for (const c10::IValue& item : value.toListRef()) list.push_back(item_of(item, copy));
+    return list;
+  }
+  if (!value.isInt()) return item_of(value, copy);
+  switch (without_optional(argument.real_type())->kind()) {
+    case c10::TypeKind::ScalarTypeType:
+      return spelt(kTypes, value.toScalarType());
+    case c10::TypeKind::MemoryFormatType:
+      return spelt(kMemoryFormats, value.toMemoryFormat());
+    case c10::TypeKind::LayoutType:
+      return spelt(kLayouts, value.toLayout());
+    default:
+      return value.toInt();
+  }
+}
+
+Results results_of(const c10::FunctionSchema& schema, const torch::jit::Stack& after,
+                   const torch::jit::Stack& returned) {
+  Results results;
+  for (std::size_t i = 0; i < returned.size(); ++i) {
+    const c10::Argument& argument = schema.returns().at(i);
+    if (is_written(argument)) continue;
+    results.push_back({std::to_string(i), value_of(returned[i], argument, false)});
+  }
+  for (std::size_t i = 0; i < after.size(); ++i) {
+    const c10::Argument& argument = schema.arguments()[i];
+    if (is_changed(schema, i))
+      results.push_back({argument.name(), value_of(after[i], argument, false)});
+  }
+  return results;
+}
+
+bool is_changed(const c10::FunctionSchema& schema, std::size_t index) {
+  const c10::Argument& argument = schema.arguments()[index];
+  // The batch norms update their running statistics unannounced.
+  return is_written(argument) ||
+         (argument.name().starts_with("running_") && !schema.name().ends_with("backward"));
+}
+
+c10::IValue ivalue_of(const Value& value, const c10::Argument& argument) {
+  const auto* items = value.as<List>();
+  if (items == nullptr) return item_for(value, argument.type());
+  const c10::TypePtr type = without_optional(argument.type())->containedType(0);
+  c10::impl::GenericList list(type);
+  for (const Value& item : *items) list.push_back(item_for(item, type));
+  return list;
+}
+
+}  // namespace samebits::hook

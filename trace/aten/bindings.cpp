@@ -1,0 +1,23 @@
+#include "trace/aten/bindings.h"
+
+namespace samebits::aten {
+namespace {
+
+Bindings all_bindings() {
+  Bindings bindings;
+  add_product_bindings(bindings);
+  return bindings;
+}
+
+}  // namespace
+
+const Bind* binding_for(const Operator& op) {
+  static const Bindings bindings = all_bindings();
+  auto found = bindings.find(op.name);
+  if (found == bindings.end() && op.name.ends_with('_')) {
+    found = bindings.find(std::string_view(op.name).substr(0, op.name.size() - 1));
+  }
+  return found == bindings.end() ? nullptr : &found->second;
+}
+
+}  // namespace samebits::aten
