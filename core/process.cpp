@@ -24,6 +24,7 @@
 #include "core/error.h"
 #include "core/interrupt.h"
 #include "core/process_tree.h"
+#include "core/spawning.h"
 #include "core/wire.h"
 
 namespace samebits {
@@ -66,24 +67,6 @@ class ForkingThread {
   std::condition_variable ready_;
   std::vector<std::packaged_task<pid_t()>> tasks_;
 };
-
-std::vector<std::string> environment_with(const Facts& added) {
-  std::vector<std::string> entries;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view text(*entry);
-    if (!added.contains(text.substr(0, text.find('=')))) entries.emplace_back(text);
-  }
-  for (const auto& [name, value] : added) entries.push_back(fmt::format("{}={}", name, value));
-  return entries;
-}
-
-std::vector<char*> pointers_to(std::vector<std::string>& texts) {
-  std::vector<char*> pointers;
-  pointers.reserve(texts.size() + 1);
-  for (std::string& text : texts) pointers.push_back(text.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
 
 // Above the descriptors that a child is given, so that setting those up overwrites none of ours.
 int moved_out_of_the_way(int descriptor) {
@@ -202,15 +185,33 @@ bool Process::wait(std::chrono::milliseconds limit) {
   return true;
 }
 
-std::string Process::ending() const {
-  if (!status_) return "is still running";
-  const int status = *status_;
+std::string Process::ending() const { return status_ ? ending_text(*status_) : "is still running"; }
+
+std::string ending_text(int status) {
   if (WIFSIGNALED(status)) return "was killed by " + signal_name(WTERMSIG(status));
   return fmt::format("exited with status {}", WEXITSTATUS(status));
 }
 
 std::string Process::output() const { return tail_of(output_); }
 std::string Process::errors() const { return tail_of(errors_); }
+
+std::vector<std::string> environment_with(const Facts& added) {
+  std::vector<std::string> entries;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text(*entry);
+    if (!added.contains(text.substr(0, text.find('=')))) entries.emplace_back(text);
+  }
+  for (const auto& [name, value] : added) entries.push_back(fmt::format("{}={}", name, value));
+  return entries;
+}
+
+std::vector<char*> pointers_to(std::vector<std::string>& texts) {
+  std::vector<char*> pointers;
+  pointers.reserve(texts.size() + 1);
+  for (std::string& text : texts) pointers.push_back(text.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
 
 int usable_cores() {
   cpu_set_t cores;

@@ -61,6 +61,18 @@ void drop_as_they_end(Ids& ids, std::chrono::milliseconds limit) {
 
 }  // namespace
 
+Ids family_of(pid_t root) {
+  const std::map<pid_t, pid_t> running = parents();
+  Ids ids{root};
+  for (std::size_t known = 0; known < ids.size();) {
+    known = ids.size();
+    for (const auto& [id, parent] : running) {
+      if (ids.contains(parent)) ids.insert(id);
+    }
+  }
+  return ids;
+}
+
 void end_process_trees(const Ids& roots, std::chrono::milliseconds grace) {
   Ids ids = roots;
   if (grace.count() > 0) {

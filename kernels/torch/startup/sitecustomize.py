@@ -27,6 +27,10 @@ class TorchFinder:
             return None
         import importlib.util
 
+        marks = os.path.join(os.environ["SAMEBITS_AUDIT"], "hook")
+        if os.path.isdir(marks):
+            open(os.path.join(marks, str(os.getpid())), "w").close()
+
         sys.meta_path.remove(self)
         spec: Any = importlib.util.find_spec(name)
         execute = spec.loader.exec_module

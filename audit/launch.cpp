@@ -1,0 +1,190 @@
+#include "audit/launch.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <csignal>
+#include <fstream>
+#include <thread>
+
+#include "audit/session.h"
+#include "core/error.h"
+#include "core/files.h"
+#include "core/installation.h"
+#include "core/process.h"
+#include "core/process_tree.h"
+#include "core/spawning.h"
+
+namespace samebits::audit {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+
+constexpr std::array kForwarded{SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2};
+constexpr std::size_t kMostComplaintBytes = std::size_t{1} << 20;
+constexpr std::size_t kQuotedBytes = 80;
+
+std::atomic<pid_t> running_child = 0;
+
+void forward_signal(int number, siginfo_t* origin, void* /*context*/) {
+  // A key on the terminal has reached the whole process group already.
+  const bool from_keyboard = origin->si_code == SI_KERNEL && number != SIGHUP;
+  const pid_t child = running_child;
+  if (child > 0 && !from_keyboard && origin->si_pid != child) kill(child, number);
+}
+
+// While it lives, the command decides what a signal means.
+class Forwarding {
+ public:
+  explicit Forwarding(pid_t child) {
+    running_child = child;
+    for (std::size_t i = 0; i < kForwarded.size(); ++i) {
+      sigaction(kForwarded[i], nullptr, &before_[i]);
+      if (before_[i].sa_handler == SIG_IGN) continue;  // as under nohup
+      struct sigaction action{};
+      action.sa_sigaction = forward_signal;
+      action.sa_flags = SA_SIGINFO | SA_RESTART;
+      sigaction(kForwarded[i], &action, nullptr);
+    }
+  }
+  Forwarding(const Forwarding&) = delete;
+  Forwarding& operator=(const Forwarding&) = delete;
+  ~Forwarding() {
+    running_child = 0;
+    for (std::size_t i = 0; i < kForwarded.size(); ++i) {
+      sigaction(kForwarded[i], &before_[i], nullptr);
+    }
+  }
+
+ private:
+  std::array<struct sigaction, kForwarded.size()> before_{};
+};
+
+std::string python_path() {
+  const std::string startup = (data_directory() / "kernels/torch/startup").string();
+  if (std::error_code ignored; !fs::exists(startup + "/sitecustomize.py", ignored)) {
+    throw Error(startup + "/sitecustomize.py is missing; build or install samebits again");
+  }
+  if (startup.find(':') != std::string::npos) {
+    throw Error("PYTHONPATH cannot hold " + startup + "; move samebits to a path without a colon");
+  }
+  const char* users = std::getenv("PYTHONPATH");
+  return users == nullptr || *users == '\0' ? startup : startup + ":" + users;
+}
+
+pid_t start_command(const Launch& request) {
+  std::vector<std::string> words = request.command;
+  const std::vector<char*> argv = pointers_to(words);
+  std::vector<std::string> variables =
+      environment_with({{"SAMEBITS_AUDIT", request.folder.string()},
+                        {"SAMEBITS_AUDIT_PROGRAM", fs::read_symlink("/proc/self/exe").string()},
+                        {"PYTHONPATH", python_path()}});
+  const std::vector<char*> envp = pointers_to(variables);
+
+  // A failed exec writes its errno to this pipe; a successful one closes it.
+  std::array<int, 2> ends{-1, -1};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw Error("cannot open a pipe: too many open files");
+  const Descriptor failure_in(ends[0]);
+  std::signal(SIGCHLD, SIG_DFL);  // if it is ignored, the command's status is lost
+  const pid_t parent = getpid();
+  const pid_t child = fork();
+  if (child == 0) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != parent) _exit(127);
+    std::signal(SIGXFSZ, SIG_DFL);
+    if (request.stdout_to_stderr) dup2(STDERR_FILENO, STDOUT_FILENO);
+    execvpe(argv[0], argv.data(), envp.data());
+    const int reason = errno;
+    _exit(write(ends[1], &reason, sizeof reason) < 0 ? 126 : 127);
+  }
+  int failure = child < 0 ? errno : 0;
+  close(ends[1]);
+  if (child > 0 && read(failure_in.number(), &failure, sizeof failure) > 0) {
+    waitpid(child, nullptr, 0);
+  }
+  if (failure != 0) {
+    throw Error(
+        fmt::format("cannot start {}: {}", words[0], std::generic_category().message(failure)));
+  }
+  return child;
+}
+
+// Finds the processes that the start-up code does not reach: those of `python -I`, of a replaced
+// PYTHONPATH, or of C++.
+class Lookout {
+ public:
+  Lookout(pid_t root, fs::path folder) : root_(root), folder_(std::move(folder)) {}
+
+  // Looks ever more rarely, since that reads all of /proc.
+  void look_if_due() {
+    const auto now = std::chrono::steady_clock::now();
+    if (now < last_ + pause_) return;
+    last_ = now;
+    pause_ = std::min(pause_ + 20ms, 2000ms);
+    for (const pid_t id : family_of(root_)) {
+      if (!settled_.contains(id)) look_at(id);
+    }
+  }
+
+ private:
+  void look_at(pid_t id) {
+    bool has_torch = false;
+    bool has_hook = false;
+    std::ifstream maps(fmt::format("/proc/{}/maps", id));
+    for (std::string line; std::getline(maps, line);) {
+      has_torch = has_torch || line.ends_with("/libtorch_cpu.so");
+      has_hook = has_hook || line.ends_with("/libsamebits.so");
+    }
+    if (!has_torch) return;
+    settled_.insert(id);
+    // The start-up code leaves this mark before it imports torch.
+    std::error_code ignored;
+    if (has_hook || fs::exists(folder_ / fmt::format("hook/{}", id), ignored)) return;
+    std::string words;
+    std::getline(std::ifstream(fmt::format("/proc/{}/cmdline", id)), words);
+    if (words.ends_with('\0')) words.pop_back();
+    std::ranges::replace(words, '\0', ' ');
+    words.erase(0, words.rfind('/', words.find(' ')) + 1);
+    words.resize(std::min(words.size(), kQuotedBytes));
+    note_unseen(folder_, "other processes",
+                words + " (-I, -E, -S, a new PYTHONPATH, or no Python)");
+  }
+
+  pid_t root_;
+  fs::path folder_;
+  std::set<pid_t> settled_;
+  std::chrono::steady_clock::time_point last_ = std::chrono::steady_clock::now();
+  std::chrono::milliseconds pause_ = 100ms;
+};
+
+int await_command(pid_t child, const fs::path& folder) {
+  const Forwarding forwarding(child);
+  Lookout lookout(child, folder);
+  int status = 0;
+  while (waitpid(child, &status, WNOHANG) == 0) {
+    lookout.look_if_due();
+    std::this_thread::sleep_for(10ms);
+  }
+  return status;
+}
+
+}  // namespace
+
+std::string launch(const Launch& request) {
+  if (request.command.empty()) throw Error("name a command, as in: audit -- python train.py");
+  fs::create_directory(request.folder / "hook");
+  const int status = await_command(start_command(request), request.folder);
+  if (const fs::path complaint = request.folder / "hook/failure"; fs::exists(complaint)) {
+    throw Error(read_file(complaint, kMostComplaintBytes));
+  }
+  return status == 0 ? "" : ending_text(status);
+}
+
+}  // namespace samebits::audit
