@@ -6,3 +6,5 @@ samebits_unit(samebits_trace examiner examine.cpp)
 samebits_unit(samebits_trace estimates estimate/estimate.cpp)
 
 samebits_unit(samebits_trace products aten/products.cpp)
+
+samebits_unit(samebits_trace layers aten/exact_reductions.cpp aten/reductions.cpp)

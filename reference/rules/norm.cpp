@@ -1,4 +1,4 @@
-// norm: the square root of a sum of squares.
+// norm: the square root of a sum of squares; and norm1, the sum of magnitudes.
 #include <vector>
 
 #include "reference/formula.h"
@@ -6,6 +6,7 @@
 #include "reference/probes/experiments.h"
 #include "reference/probes/sums.h"
 #include "reference/roundoff.h"
+#include "reference/rules/layer_rules.h"
 #include "reference/rules/rules.h"
 
 namespace samebits {
@@ -47,6 +48,31 @@ class Norm : public LaneFormula {
   }
 };
 
+class Norm1 : public Norm {
+ public:
+  using Norm::Norm;
+
+  template <class Real>
+  void evaluate(std::size_t lane, Values<Real>& out) const {
+    Sum<Real> sum;
+    for (const double value : x_[lane]) sum.add(std::abs(value));
+    out.emplace_back(lane, sum.total());
+  }
+
+  void allow(const Arithmetic& arithmetic, std::span<const Truth> /*truths*/,
+             std::span<Allowance> out) const {
+    const Roundoff roundoff(x_.format(), arithmetic);
+    for (std::size_t lane = 0; lane < lanes(); ++lane) {
+      out[lane] = terms_of(x_[lane], roundoff).allowance(roundoff);
+      out[lane].never_negative = true;
+    }
+  }
+};
+
+void norm1_probes(const Call& call, Effort effort, const ProbeSink& put) {
+  sum_probes(lane_slots(call, "x"), effort, put);
+}
+
 // No lane is all zeros: a kernel that scales by the largest term would divide by it.
 void probes(const Call& call, Effort effort, const ProbeSink& put) {
   const Slots slots = lane_slots(call, "x");
@@ -65,5 +91,6 @@ std::vector<Experiment> experiments(const Call& call, Trait trait) {
 }  // namespace
 
 const Rule kNormRule{problem_of<Norm>, lane_axes, probes, experiments};
+const Rule kNorm1Rule{problem_of<Norm1>, lane_axes, norm1_probes};
 
 }  // namespace samebits

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "core/error.h"
+#include "reference/rules/layer_rules.h"
 
 namespace samebits {
 
@@ -32,6 +33,7 @@ const Rule& rule_for(std::string_view operation) {
       {"nll_loss", &kNllLossRule},
       {"nll_loss_backward", &kNllLossBackwardRule},
       {"norm", &kNormRule},
+      {"norm1", &kNorm1Rule},
       {"rms_norm", &kLayerNormRule},
       {"rsqrt", &kRsqrtRule},
       {"scatter_add", &kScatterAddRule},

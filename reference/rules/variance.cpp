@@ -1,4 +1,5 @@
-// var: the sum of squared deviations over n - correction; and std, its root.
+// var: the sum of squared deviations over n - correction; and std, its root. With the flag
+// `with_mean`, the mean is a second output.
 #include <vector>
 
 #include "reference/formula.h"
@@ -21,21 +22,33 @@ class Variance : public LaneFormula {
   explicit Variance(const Call& call)
       : LaneFormula(call),
         divisor_(std::max(length() - call.number("correction", 1), 0.0)),
-        rooted_(call.operation == "std") {}
+        rooted_(call.operation == "std"),
+        with_mean_(call.flag("with_mean")) {}
 
   [[nodiscard]] std::vector<OutputSpec> outputs() const {
-    return {{"out", x_.format(), x_.reduced()}};
+    std::vector<OutputSpec> specs{{"out", x_.format(), x_.reduced()}};
+    if (with_mean_) specs.push_back({"mean", x_.format(), x_.reduced()});
+    return specs;
   }
 
   template <class Real>
   void evaluate(std::size_t lane, Values<Real>& out) const {
-    const Real variance = moments_of<Real>(x_[lane]).squares / divisor_;
+    const auto [mean, squares] = moments_of<Real>(x_[lane]);
+    const Real variance = squares / divisor_;
     out.emplace_back(lane, rooted_ ? sqrt(variance) : variance);
+    if (with_mean_) out.emplace_back(lanes() + lane, mean);
   }
 
   void allow(const Arithmetic& arithmetic, std::span<const Truth> truths,
              std::span<Allowance> out) const {
     const Roundoff roundoff(x_.format(), arithmetic);
+    for (std::size_t lane = 0; lane < lanes() && with_mean_; ++lane) {
+      // It is a running mean, which makes NaN of an infinity.
+      const double mean = truths[lanes() + lane].value;
+      Allowance& allowance = out[lanes() + lane] = mean_allowance(x_[lane], mean, roundoff);
+      allowance.error += running_mean_error(x_[lane], roundoff);
+      allowance.may_be_nan = std::isinf(mean);
+    }
     for (std::size_t lane = 0; lane < lanes() && divisor_ > 0; ++lane) {
       const double truth = truths[lane].value;
       const double variance = rooted_ ? truth * truth : truth;
@@ -74,6 +87,7 @@ class Variance : public LaneFormula {
 
   double divisor_;
   bool rooted_;
+  bool with_mean_;
 };
 
 void probes(const Call& call, Effort effort, const ProbeSink& put) {
@@ -87,8 +101,18 @@ std::vector<Experiment> experiments(const Call& call, Trait trait) {
   return square_experiments(lane_slots(call, "x"), trait);
 }
 
+std::vector<Axis> axes(const Call& call) {
+  std::vector<Axis> found = lane_axes(call);
+  for (Axis& axis : found) {
+    if (call.flag("with_mean") && !axis.results.empty()) {
+      axis.results.emplace_back("mean", axis.results.front().second);
+    }
+  }
+  return found;
+}
+
 }  // namespace
 
-const Rule kVarianceRule{problem_of<Variance>, lane_axes, probes, experiments};
+const Rule kVarianceRule{problem_of<Variance>, axes, probes, experiments};
 
 }  // namespace samebits

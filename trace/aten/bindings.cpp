@@ -1,11 +1,15 @@
 #include "trace/aten/bindings.h"
 
+#include "trace/aten/layers.h"
+
 namespace samebits::aten {
 namespace {
 
 Bindings all_bindings() {
   Bindings bindings;
   add_product_bindings(bindings);
+  add_reduction_bindings(bindings);
+  add_extreme_bindings(bindings);
   return bindings;
 }
 
