@@ -12,6 +12,9 @@
 namespace samebits {
 namespace {
 
+using binary64::binade_of;
+using binary64::power_of_two;
+
 constexpr std::array<std::string_view, 14> kNames{
     "float64",       "float32",     "bfloat16",        "float16",
     "float8_e4m3fn", "float8_e5m2", "float8_e4m3fnuz", "float8_e5m2fnuz",
@@ -20,17 +23,6 @@ constexpr std::array<std::string_view, 14> kNames{
 constexpr std::array<std::size_t, 14> kSizes{8, 4, 2, 2, 1, 1, 1, 1, 8, 1, 4, 2, 1, 1};
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
-// 2^exponent for -1074 <= exponent <= 1023. Several times faster than ldexp, on a hot path.
-double power_of_two(int exponent) {
-  const std::uint64_t bits = exponent >= -1022 ? static_cast<std::uint64_t>(exponent + 1023) << 52
-                                               : std::uint64_t{1} << (exponent + 1074);
-  return std::bit_cast<double>(bits);
-}
-
-int binade_of(double x) {
-  return static_cast<int>((std::bit_cast<std::uint64_t>(x) >> 52) & 0x7ff) - 1023;
-}
 
 template <class T>
 T read(const std::byte* element) {
@@ -103,26 +95,6 @@ std::uint8_t encode_float8(Format format, double value) {
 }
 
 }  // namespace
-
-double Grid::unit_roundoff() const { return power_of_two(-precision); }
-double Grid::least_subnormal() const { return power_of_two(min_exponent - precision + 1); }
-double Grid::least_normal() const { return power_of_two(min_exponent); }
-double Grid::largest() const { return (2 - 2 * unit_roundoff()) * power_of_two(max_exponent); }
-
-bool Grid::is_subnormal(double x) const { return x != 0 && std::abs(x) < least_normal(); }
-
-double Grid::ulp(double x) const {
-  return power_of_two(std::clamp(binade_of(x), min_exponent, max_exponent) - precision + 1);
-}
-
-double Grid::round(double x) const {
-  if (*this == kFloat64 || !std::isfinite(x)) return x;
-  if (binade_of(x) > max_exponent) return std::copysign(kInfinity, x);
-  // Doubles around `shift` are one ULP of this grid apart, so adding it rounds x.
-  const double shift = ulp(x) * 0x1p52;
-  const double magnitude = (std::abs(x) + shift) - shift;
-  return std::copysign(binade_of(magnitude) > max_exponent ? kInfinity : magnitude, x);
-}
 
 std::string_view name_of(Format format) { return kNames.at(static_cast<std::size_t>(format)); }
 

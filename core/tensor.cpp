@@ -1,6 +1,7 @@
 #include "core/tensor.h"
 
 #include <cstring>
+#include <functional>
 #include <new>
 #include <utility>
 
@@ -25,26 +26,105 @@ Shape row_major_strides(const Shape& shape) {
   return strides;
 }
 
+// One dimension, or several that a single step walks through.
+struct Run {
+  std::size_t length = 1;
+  std::size_t step = 0;  // in bytes
+};
+
+// Innermost first, and at least two.
+std::vector<Run> runs_of(const Tensor& tensor) {
+  std::vector<Run> runs;
+  runs.reserve(tensor.rank() + 2);
+  for (std::size_t dim = tensor.rank(); dim-- > 0;) {
+    // Nothing limits the stride of a dimension with one element.
+    if (tensor.extent(dim) == 1) continue;
+    const auto step = static_cast<std::size_t>(tensor.strides()[dim]) * size_of(tensor.format());
+    if (!runs.empty() && step == runs.back().length * runs.back().step) {
+      runs.back().length *= tensor.extent(dim);
+    } else {
+      runs.push_back({tensor.extent(dim), step});
+    }
+  }
+  if (runs.size() < 2) runs.resize(2);
+  return runs;
+}
+
+// Calls visit(logical index, first element, row, column) for each matrix of the two innermost runs.
+template <class Visit>
+void for_each_matrix(const Tensor& tensor, Visit visit) {
+  const std::size_t count = tensor.size();
+  if (count == 0) return;
+  const std::vector<Run> runs = runs_of(tensor);
+  const std::size_t area = runs[0].length * runs[1].length;
+  for (std::size_t matrix = 0; matrix * area < count; ++matrix) {
+    std::byte* first = tensor.data();
+    for (std::size_t run = 2, rest = matrix; run < runs.size(); rest /= runs[run++].length) {
+      first += rest % runs[run].length * runs[run].step;
+    }
+    visit(matrix * area, first, runs[0], runs[1]);
+  }
+}
+
 // Calls visit(logical index, element) in logical order.
 template <class Visit>
 void for_each_element(const Tensor& tensor, Visit visit) {
-  const std::size_t count = tensor.size();
-  const auto width = static_cast<std::int64_t>(size_of(tensor.format()));
-  const bool flat = tensor.is_contiguous();
-  const std::size_t row_length = flat ? count : tensor.extent(tensor.rank() - 1);
-  // Nothing limits the stride of a dimension with one element.
-  const std::int64_t step = flat || row_length == 1 ? width : tensor.strides().back() * width;
-  for (std::size_t index = 0; index < count;) {
-    std::byte* element = tensor.data();
-    std::size_t row = index / row_length;
-    for (std::size_t dim = flat ? 0 : tensor.rank() - 1; dim-- > 0;) {
-      const auto position = static_cast<std::int64_t>(row % tensor.extent(dim));
-      element += position * tensor.strides()[dim] * width;
-      row /= tensor.extent(dim);
+  for_each_matrix(tensor, [&](std::size_t index, std::byte* first, Run row, Run column) {
+    for (std::size_t i = 0; i < column.length; ++i) {
+      for (std::size_t j = 0; j < row.length; ++j) {
+        visit(index++, first + (i * column.step) + (j * row.step));
+      }
     }
-    for (std::size_t i = 0; i < row_length; ++i) {
-      visit(index++, element + (static_cast<std::int64_t>(i) * step));
+  });
+}
+
+// Blocks of a fixed length, which the compiler turns into vector instructions.
+template <class Stored, class Out, class Decode>
+void decode_row(const std::byte* first, Run row, Out* out, Decode decode) {
+  constexpr std::size_t kBlock = 8;
+  std::size_t j = 0;
+  for (; row.step == sizeof(Stored) && j + kBlock <= row.length; j += kBlock) {
+    std::array<Stored, kBlock> block;
+    std::memcpy(block.data(), first + (j * sizeof(Stored)), sizeof block);
+#pragma GCC unroll 8
+    for (std::size_t k = 0; k < kBlock; ++k) out[j + k] = static_cast<Out>(decode(block[k]));
+  }
+  for (; j < row.length; ++j) {
+    Stored element;
+    std::memcpy(&element, first + (j * row.step), sizeof element);
+    out[j] = static_cast<Out>(decode(element));
+  }
+}
+
+template <class Stored, class Out, class Decode = std::identity>
+void decode_all(const Tensor& tensor, Out* out, Decode decode = {}) {
+  for_each_matrix(tensor, [&](std::size_t index, const std::byte* first, Run row, Run column) {
+    // A transposed matrix is read in strips, whose cache lines serve the next rows too.
+    const std::size_t strip = column.step != 0 && column.step < row.step ? 16 : row.length;
+    for (std::size_t j = 0; j < row.length; j += strip) {
+      for (std::size_t i = 0; i < column.length; ++i) {
+        decode_row<Stored>(first + (i * column.step) + (j * row.step),
+                           {std::min(strip, row.length - j), row.step},
+                           out + index + (i * row.length) + j, decode);
+      }
     }
+  });
+}
+
+template <class Out>
+void read_all(const Tensor& tensor, Out* out) {
+  switch (const Format format = tensor.format()) {
+    case Format::float64:
+      return decode_all<double>(tensor, out);
+    case Format::float32:
+      return decode_all<float>(tensor, out);
+    case Format::bfloat16:
+      return decode_all<std::uint16_t>(
+          tensor, out, [](std::uint32_t bits) { return std::bit_cast<float>(bits << 16); });
+    default:
+      for_each_element(tensor, [&](std::size_t index, const std::byte* element) {
+        out[index] = static_cast<Out>(load(format, element));
+      });
   }
 }
 
@@ -128,9 +208,9 @@ Tensor Tensor::transposed(std::size_t first, std::size_t second) const {
 }
 
 bool Tensor::is_contiguous() const {
-  const Shape dense = row_major_strides(shape_);
-  for (std::size_t dim = 0; dim < rank(); ++dim) {
-    if (shape_[dim] > 1 && strides_[dim] != dense[dim]) return size() == 0;
+  std::int64_t dense = 1;
+  for (std::size_t dim = rank(); dim-- > 0; dense *= std::max<std::int64_t>(shape_[dim], 1)) {
+    if (shape_[dim] > 1 && strides_[dim] != dense) return size() == 0;
   }
   return true;
 }
@@ -138,11 +218,12 @@ bool Tensor::is_contiguous() const {
 Tensor Tensor::contiguous() const {
   if (is_contiguous()) return *this;
   Tensor result(format_, shape_);
-  std::byte* target = result.data();
+  const auto copy_as = [&]<class Bits>(Bits) { decode_all<Bits>(*this, result.data_as<Bits>()); };
   const std::size_t width = size_of(format_);
-  for_each_element(*this, [&](std::size_t index, const std::byte* element) {
-    std::memcpy(target + (index * width), element, width);
-  });
+  if (width == 1) copy_as(std::uint8_t{});
+  if (width == 2) copy_as(std::uint16_t{});
+  if (width == 4) copy_as(std::uint32_t{});
+  if (width == 8) copy_as(std::uint64_t{});
   return result;
 }
 
@@ -171,10 +252,11 @@ void Tensor::assign(std::span<const double> values) const {
 
 std::vector<double> Tensor::values() const {
   std::vector<double> values(size());
-  for_each_element(*this, [&](std::size_t index, const std::byte* element) {
-    values[index] = load(format_, element);
-  });
+  read(values.data());
   return values;
 }
+
+void Tensor::read(double* values) const { read_all(*this, values); }
+void Tensor::read(float* values) const { read_all(*this, values); }
 
 }  // namespace samebits

@@ -63,6 +63,9 @@ class Tensor {
   }
   // Every element, exactly, in logical order.
   [[nodiscard]] std::vector<double> values() const;
+  // The same, into size() places. Floats hold every floating-point format but float64 exactly.
+  void read(double* values) const;
+  void read(float* values) const;
 
  private:
   Tensor(Format format, std::size_t bytes, std::shared_ptr<std::byte> storage);

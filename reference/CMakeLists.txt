@@ -12,3 +12,4 @@ samebits_library(reference
           rules/sum.cpp rules/variance.cpp
   PUBLIC samebits_core mpfr::mpfr
   PRIVATE samebits_reference_fast)
+target_sources(samebits_reference PRIVATE screen.cpp)

@@ -44,8 +44,12 @@ std::vector<Axis> lane_axes(const Call& call) {
   for (std::int64_t dim = 0; dim < rank; ++dim) {
     Axis& axis = axes[static_cast<std::size_t>(dim)];
     axis.summed = !call.has("dim") || (call.integer("dim") + rank) % rank == dim;
-    // A dimension after the lanes' own has another number in a reduced output.
-    if (!call.has("dim") || (call.integer("dim") + rank) % rank <= dim) axis.results.clear();
+    if (axis.summed) {
+      axis.results.clear();
+    } else if ((call.integer("dim") + rank) % rank < dim) {
+      // Counted from the end, it has one number whether or not the lanes are reduced away.
+      axis.results = {{"out", dim - rank}};
+    }
   }
   return axes;
 }

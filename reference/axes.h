@@ -17,7 +17,8 @@ struct Axis {
   std::string indexed_by;  // an input whose values point along this axis
   // Output and dimension, where a cut of the inputs gives just the same cut of every output. An
   // audit judges a large call piece by piece along such axes. Empty if there is no such promise.
-  std::vector<std::pair<std::string, std::size_t>> results;
+  // A negative dimension counts from the end. Outputs that a call lacks are passed over.
+  std::vector<std::pair<std::string, std::int64_t>> results;
 
   [[nodiscard]] std::size_t extent(const Call& call) const;
   // The call with only `count` positions from `first`, in contiguous tensors.

@@ -57,10 +57,10 @@ std::vector<double> values_or(const Call& call, std::string_view name, const Sha
 std::vector<double> values_like(const Call& call, std::string_view name, Format format,
                                 const Shape& shape) {
   const Tensor& tensor = call.input(name);
-  require(call, tensor.format() == format && tensor.shape() == shape,
-          fmt::format("'{}' as {} of shape {}, not {} of shape {}", name, name_of(format),
-                      shape_text(shape), name_of(tensor.format()), shape_text(tensor.shape())));
-  return tensor.values();
+  if (tensor.format() == format && tensor.shape() == shape) return tensor.values();
+  throw Error(fmt::format("{} needs '{}' as {} of shape {}, not {} of shape {}", call.operation,
+                          name, name_of(format), shape_text(shape), name_of(tensor.format()),
+                          shape_text(tensor.shape())));
 }
 
 TruthTable::TruthTable(const std::vector<OutputSpec>& outputs, std::size_t lanes,

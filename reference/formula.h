@@ -8,6 +8,7 @@
 //
 // and optionally `void shortcut(std::size_t lane, Values<Ball>& out) const`, a quicker enclosure.
 // Each lane takes the first of shortcut, Ball and MPFR that settles how its elements round.
+// It may also have `void screen(Screen&) const`, a quicker way to what Problem::screen does.
 #pragma once
 
 #include <memory>
@@ -88,6 +89,14 @@ class FormulaProblem final : public Problem {
     std::vector<Allowance> allowances(truths.size());
     formula_.allow(arithmetic, truths, allowances);
     return allowances;
+  }
+
+  void screen(Screen& screen) const override {
+    if constexpr (requires { formula_.screen(screen); }) {
+      formula_.screen(screen);
+    } else {
+      Problem::screen(screen);
+    }
   }
 
  private:

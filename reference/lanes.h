@@ -19,6 +19,7 @@ class LaneShape {
   [[nodiscard]] const Shape& reduced() const { return reduced_; }
   // The logical index of element k of a lane.
   [[nodiscard]] std::size_t position(std::size_t lane, std::size_t k) const {
+    if (inner_ == 1) return (lane * length_) + k;
     return (((lane / inner_ * length_) + k) * inner_) + (lane % inner_);
   }
 

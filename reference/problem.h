@@ -61,6 +61,8 @@ struct Arithmetic {
   bool operator==(const Arithmetic&) const = default;
 };
 
+class Screen;
+
 // Element lists hold all outputs one after another, each in logical order.
 class Problem {
  public:
@@ -71,6 +73,8 @@ class Problem {
   virtual void add_float64(std::span<Truth> truths) const = 0;
   [[nodiscard]] virtual std::vector<Allowance> allowances(const Arithmetic& arithmetic,
                                                           std::span<const Truth> truths) const = 0;
+  // Shows the screen each element's plain float64 value and allowance.
+  virtual void screen(Screen& screen) const;
 };
 
 // How many fast reference values MPFR has confirmed in this process.

@@ -60,6 +60,8 @@ void add_errors(Errors& errors, double got, const Truth& truth, Fit fit, const G
   errors.include({from_truth, from_truth / ulp, from_float64, from_float64 / ulp});
 }
 
+}  // namespace
+
 Judgement judgement_of(Fit fit) {
   switch (fit) {
     case Fit::exact:
@@ -82,8 +84,6 @@ Judgement judgement_of(Fit fit) {
   }
   return {.verdict = Verdict::bug, .detail = "no legal evaluation gives this result"};
 }
-
-}  // namespace
 
 Expectation::Expectation(Call call, Role role) : call_(std::move(call)), role_(role) {
   const std::unique_ptr<Problem> problem = rule_for(call_.operation).problem(call_);

@@ -14,6 +14,9 @@ struct Assessment {
   Errors errors;
 };
 
+// What a result comes to whose gravest element has this fit, before any cause is sought.
+Judgement judgement_of(Fit fit);
+
 // What the rule expects of one call. Built once, it judges any number of results.
 class Expectation {
  public:
@@ -24,6 +27,7 @@ class Expectation {
 
   [[nodiscard]] const Call& call() const { return call_; }
   [[nodiscard]] std::span<const Truth> truths() const { return truths_; }
+  [[nodiscard]] std::span<const Allowance> allowances() const { return allowances_; }
   // No allowance is as wide as its output's range, and some element is clearly away from zero.
   [[nodiscard]] bool can_fail() const;
   // Whether a kernel with this arithmetic can give the result.

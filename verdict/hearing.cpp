@@ -104,14 +104,17 @@ bool Hearing::found_bug() const {
 TrialResult Hearing::result() const {
   TrialResult result = own_;
   for (Judgement& judgement : result.judgements) {
-    if (judgement.verdict != Verdict::unproven || !vouched_) continue;
-    judgement.verdict = Verdict::rounding;
-    judgement.detail =
-        "too long for the bound alone, but within the drift limit and right on probes";
+    if (vouched_) vouch_for(judgement);
   }
   result.judgements.insert(result.judgements.end(), from_probes_.begin(), from_probes_.end());
   keep_root_causes(result.judgements);
   return result;
+}
+
+void vouch_for(Judgement& judgement) {
+  if (judgement.verdict != Verdict::unproven) return;
+  judgement.verdict = Verdict::rounding;
+  judgement.detail = "too long for the bound alone, but within the drift limit and right on probes";
 }
 
 void keep_root_causes(std::vector<Judgement>& judgements) {

@@ -53,6 +53,9 @@ class Hearing {
   int narrow_hunts_ = 0;
 };
 
+// What a blind bound comes to, once a probe could have failed and did not.
+void vouch_for(Judgement& judgement);
+
 // Drops the findings that another one accounts for.
 void keep_root_causes(std::vector<Judgement>& judgements);
 

@@ -95,15 +95,6 @@ Judgement gravest(std::vector<Judgement> judgements, const Call& call,
   });
 }
 
-std::optional<Grid> permitted_operands(const Call& call, const Description& backend) {
-  for (const Grid& grid : {kBfloat16, kTf32}) {
-    const Judgement narrowed{
-        .verdict = Verdict::precision, .cause = "tf32", .operand_bits = grid.precision};
-    if (!requested_by(narrowed, call, backend).empty()) return grid;
-  }
-  return std::nullopt;
-}
-
 bool is_loose(const Expectation& expectation, const Element& worst) {
   return std::ranges::all_of(expectation.truths(), [&](const Truth& truth) {
     return std::abs(truth.value) < 16 * worst.allowance;

@@ -65,4 +65,13 @@ std::string requested_by(const Judgement& judgement, const Call& call, const Des
              : "";
 }
 
+std::optional<Grid> permitted_operands(const Call& call, const Description& backend) {
+  for (const Grid& grid : {kBfloat16, kTf32}) {
+    const Judgement narrowed{
+        .verdict = Verdict::precision, .cause = "tf32", .operand_bits = grid.precision};
+    if (!requested_by(narrowed, call, backend).empty()) return grid;
+  }
+  return std::nullopt;
+}
+
 }  // namespace samebits

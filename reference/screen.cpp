@@ -1,0 +1,7 @@
+#include "reference/problem.h"
+
+namespace samebits {
+
+void Problem::screen(Screen& /*screen*/) const {}
+
+}  // namespace samebits
