@@ -7,4 +7,6 @@ samebits_unit(samebits_trace estimates estimate/estimate.cpp)
 
 samebits_unit(samebits_trace products aten/products.cpp)
 
+samebits_unit(samebits_trace exact aten/movement.cpp)
+
 samebits_unit(samebits_trace layers aten/exact_reductions.cpp aten/reductions.cpp)
