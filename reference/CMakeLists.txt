@@ -13,3 +13,5 @@ samebits_library(reference
   PUBLIC samebits_core mpfr::mpfr
   PRIVATE samebits_reference_fast)
 target_sources(samebits_reference PRIVATE screen.cpp)
+
+samebits_unit(samebits_reference pooling rules/pooling.cpp rules/windows.cpp)

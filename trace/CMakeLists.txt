@@ -3,7 +3,9 @@ samebits_unit(samebits_trace binder aten/binder.cpp handling.cpp)
 
 samebits_unit(samebits_trace examiner examine.cpp)
 
-samebits_unit(samebits_trace estimates estimate/estimate.cpp)
+samebits_unit(samebits_trace estimates estimate/comparison.cpp estimate/diagnosis.cpp
+  estimate/estimate.cpp estimate/nature.cpp estimate/positions.cpp estimate/variants.cpp)
+samebits_unit(samebits_trace pooling aten/pooling.cpp)
 
 samebits_unit(samebits_trace products aten/products.cpp)
 

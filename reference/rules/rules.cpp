@@ -6,6 +6,7 @@
 
 #include "core/error.h"
 #include "reference/rules/layer_rules.h"
+#include "reference/rules/pooling.h"
 
 namespace samebits {
 
@@ -15,6 +16,8 @@ const Rule& rule_for(std::string_view operation) {
       {"adamw", &kAdamRule},
       {"add", &kAddRule},
       {"apply_mask", &kApplyMaskRule},
+      {"avg_pool", &kAvgPoolRule},
+      {"avg_pool_backward", &kAvgPoolBackwardRule},
       {"conv", &kConvolutionRule},
       {"cross_entropy", &kCrossEntropyRule},
       {"cumsum", &kCumsumRule},
@@ -29,6 +32,7 @@ const Rule& rule_for(std::string_view operation) {
       {"log_softmax_backward", &kLogSoftmaxBackwardRule},
       {"logsumexp", &kLogSumExpRule},
       {"matmul", &kProductRule},
+      {"max_pool_backward", &kMaxPoolBackwardRule},
       {"mean", &kMeanRule},
       {"nll_loss", &kNllLossRule},
       {"nll_loss_backward", &kNllLossBackwardRule},

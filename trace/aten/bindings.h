@@ -17,6 +17,7 @@ using Bindings = std::map<std::string, Bind, std::less<>>;
 // Null if it has no rule.
 const Bind* binding_for(const Operator& op);
 
+void add_pooling_bindings(Bindings& bindings);
 void add_product_bindings(Bindings& bindings);
 
 }  // namespace samebits::aten
