@@ -15,3 +15,5 @@ samebits_library(reference
 target_sources(samebits_reference PRIVATE screen.cpp)
 
 samebits_unit(samebits_reference pooling rules/pooling.cpp rules/windows.cpp)
+
+samebits_unit(samebits_reference optimizers rules/adagrad.cpp rules/optimizer.cpp rules/sgd.cpp)

@@ -12,3 +12,7 @@ samebits_unit(samebits_trace products aten/products.cpp)
 samebits_unit(samebits_trace exact aten/movement.cpp)
 
 samebits_unit(samebits_trace layers aten/exact_reductions.cpp aten/reductions.cpp)
+
+samebits_unit(samebits_trace optimizers aten/grad_scaler.cpp aten/optimizers.cpp aten/stretch.cpp
+              aten/draws/bindings.cpp aten/draws/choices.cpp aten/draws/sample.cpp
+              aten/draws/varying.cpp)

@@ -4,3 +4,4 @@ samebits_library(verdict
   PUBLIC samebits_core samebits_reference)
 add_subdirectory(hardware)
 add_subdirectory(replay)
+target_sources(samebits_verdict PRIVATE distribution.cpp)

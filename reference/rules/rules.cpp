@@ -6,12 +6,14 @@
 
 #include "core/error.h"
 #include "reference/rules/layer_rules.h"
+#include "reference/rules/optimizer.h"
 #include "reference/rules/pooling.h"
 
 namespace samebits {
 
 const Rule& rule_for(std::string_view operation) {
   static const std::map<std::string_view, const Rule*> rules{
+      {"adagrad", &kAdagradRule},
       {"adam", &kAdamRule},
       {"adamw", &kAdamRule},
       {"add", &kAddRule},
@@ -41,6 +43,7 @@ const Rule& rule_for(std::string_view operation) {
       {"rms_norm", &kLayerNormRule},
       {"rsqrt", &kRsqrtRule},
       {"scatter_add", &kScatterAddRule},
+      {"sgd", &kSgdRule},
       {"sigmoid", &kSigmoidRule},
       {"silu", &kSiluRule},
       {"softmax", &kSoftmaxRule},
@@ -49,6 +52,7 @@ const Rule& rule_for(std::string_view operation) {
       {"sum", &kSumRule},
       {"tanh", &kTanhRule},
       {"tanh_backward", &kTanhBackwardRule},
+      {"unscale", &kUnscaleRule},
       {"var", &kVarianceRule},
   };
   if (const auto found = rules.find(operation); found != rules.end()) return *found->second;

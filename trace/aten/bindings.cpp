@@ -11,6 +11,9 @@ Bindings all_bindings() {
   add_product_bindings(bindings);
   add_reduction_bindings(bindings);
   add_extreme_bindings(bindings);
+  add_optimizer_bindings(bindings);
+  add_grad_scaler_bindings(bindings);
+  add_draw_bindings(bindings);
   return bindings;
 }
 

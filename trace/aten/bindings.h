@@ -20,4 +20,8 @@ const Bind* binding_for(const Operator& op);
 void add_pooling_bindings(Bindings& bindings);
 void add_product_bindings(Bindings& bindings);
 
+void add_optimizer_bindings(Bindings& bindings);
+void add_grad_scaler_bindings(Bindings& bindings);
+void add_draw_bindings(Bindings& bindings);
+
 }  // namespace samebits::aten
