@@ -4,10 +4,10 @@
 #include <functional>
 #include <optional>
 
+#include "core/environment.h"
 #include "core/error.h"
 #include "core/guard.h"
 #include "judge/binding.h"
-#include "judge/environment.h"
 
 namespace samebits::user {
 

@@ -1,7 +1,8 @@
 samebits_library(trace SOURCES aten/bindings.cpp PUBLIC samebits_verdict)
 samebits_unit(samebits_trace binder aten/binder.cpp handling.cpp)
 
-samebits_unit(samebits_trace examiner examine.cpp)
+samebits_unit(samebits_trace examiner examine.cpp pieces/inspection.cpp pieces/parallel.cpp
+  pieces/probing.cpp pieces/sampling.cpp pieces/tiling.cpp)
 
 samebits_unit(samebits_trace estimates estimate/comparison.cpp estimate/diagnosis.cpp
   estimate/estimate.cpp estimate/nature.cpp estimate/positions.cpp estimate/variants.cpp)

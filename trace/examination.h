@@ -19,6 +19,8 @@ struct Circumstances {
   std::function<Description()> description;
   // No call with this signature has been judged yet, so probes are worth their cost.
   bool first = true;
+  // How many have been. It moves the sample of a huge result.
+  std::uint64_t turn = 0;
 };
 
 // What a verdict rests on.

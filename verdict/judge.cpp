@@ -10,6 +10,7 @@
 #include "verdict/narrowing.h"
 #include "verdict/replay/explain.h"
 #include "verdict/requested.h"
+#include "verdict/result.h"
 #include "verdict/shrink.h"
 
 namespace samebits {
@@ -136,21 +137,15 @@ Appraisal judge_kernel(const Call& call, const Kernel& kernel, const JudgeOption
 
 Appraisal judge_result(const Call& call, const Tensors& outputs, const JudgeOptions& options) {
   Expectation expectation(call);
-  auto [judgement, errors] = expectation.judge(
-      outputs, traits_of_result(expectation, outputs, permitted_operands(call, options.backend)));
+  auto [judgement, errors] = assess_result(
+      expectation, outputs,
+      traits_of_result(expectation, outputs, permitted_operands(call, options.backend)));
   if (judgement.verdict == Verdict::rounding && judgement.detail.empty() &&
       is_loose(expectation, *judgement.worst)) {
     judgement.detail =
         "the sum is so long that its allowance is a large share of the result; probes of the "
         "kernel would say more";
   }
-  if (judgement.verdict < Verdict::precision || judgement.cause == "drift") {
-    if (std::optional<Judgement> hidden = hidden_narrowing(expectation, outputs)) {
-      hidden->worst = judgement.worst;
-      judgement = std::move(*hidden);
-    }
-  }
-  recognise_matrix_unit(call, outputs, {&judgement, 1});
   judgement.requested_by = requested_by(judgement, call, options.backend);
   return {judgement, errors};
 }

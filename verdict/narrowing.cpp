@@ -130,15 +130,20 @@ Traits traits_of_result(const Expectation& expectation, const Tensors& outputs,
   });
 }
 
+bool may_hide_narrowing(const Call& call, double error, double truth) {
+  return error > kLeastRelativeError * truth && !wide_operands(call).empty();
+}
+
 std::optional<Judgement> hidden_narrowing(const Expectation& expectation, const Tensors& outputs) {
   const std::span<const Truth> truths = expectation.truths();
-  if (wide_operands(expectation.call()).empty() || outputs.at("out").format() != Format::float32 ||
-      !has_unrelated(truths, kFewestOutputs)) {
+  if (wide_operands(expectation.call()).empty() || !outputs.contains("out") || outputs.size() > 1 ||
+      outputs.at("out").format() != Format::float32 || !has_unrelated(truths, kFewestOutputs)) {
     return std::nullopt;
   }
   const std::vector<double> got = outputs.at("out").values();
   const double error = distance(got, truths);
-  if (!(error > kLeastRelativeError * distance(std::vector<double>(got.size()), truths))) {
+  if (!may_hide_narrowing(expectation.call(), error,
+                          distance(std::vector<double>(got.size()), truths))) {
     return std::nullopt;
   }
   for (const Narrowing& narrowing : kNarrowings) {

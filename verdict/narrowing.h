@@ -15,5 +15,7 @@ Traits traits_of_result(const Expectation& expectation, const Tensors& outputs,
 // A long float32 product's allowance covers TF32's errors. But if many outputs lie far closer to
 // the product of narrowed operands than to the truth, the operands were narrowed.
 std::optional<Judgement> hidden_narrowing(const Expectation& expectation, const Tensors& outputs);
+// False where that is not worth asking, given the Euclidean norms of the errors and the truths.
+bool may_hide_narrowing(const Call& call, double error, double truth);
 
 }  // namespace samebits

@@ -3,7 +3,7 @@
 
 #include <cfenv>
 
-namespace samebits::user {
+namespace samebits {
 
 // While it lives, the thread has the default environment, which the reference needs.
 class DefaultEnvironment {
@@ -36,4 +36,4 @@ class DefaultEnvironment {
   std::fenv_t callers_{};
 };
 
-}  // namespace samebits::user
+}  // namespace samebits

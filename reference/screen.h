@@ -1,0 +1,105 @@
+// Holds a result against its formula in plain float64: quick, and able only to clear it.
+//
+// Float64 is itself a legal evaluation, with roundings 2^29 times finer than float32's. So its
+// distance from the truth is a tiny share of the allowance, which kScreenedShare leaves free. What
+// is not cleared is `suspect`, and is left to the exact truth. Float64 results have no such margin:
+// one that is cleared is within twice its allowance.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "reference/fast/comparison.h"
+#include "reference/problem.h"
+
+namespace samebits {
+
+inline constexpr double kScreenedShare = 1 - 0x1p-16;
+
+// One element's value in float64, and its allowance.
+struct Expected {
+  double value;
+  Allowance allowance;
+};
+
+struct Screening {
+  // The element whose error before its last rounding is the largest share of what is allowed.
+  struct Worst {
+    std::size_t place = 0;  // among all outputs
+    double got = 0;
+    Expected expected{};
+    double excess = 0;  // its error, less half a step of the output
+    double share = -1;  // at least 1 if it is suspect
+  };
+
+  bool suspect = false;
+  // Every element is correctly rounded, and no evaluation could give anything else.
+  bool exact = true;
+  bool unproven = false;  // some element rests on an allowance as wide as its range
+  bool blind = false;     // some element has such an allowance, even if it does not need it
+  bool telling = false;   // some value is clearly away from zero
+  // Of the finite elements: the largest distances from float64, and sums of squares.
+  double error = 0;
+  double error_ulps = 0;
+  double error_squares = 0;
+  double value_squares = 0;
+  Worst worst;
+};
+
+class Screen {
+ public:
+  // A result of the wrong form is suspect, and must not be shown any elements.
+  Screen(std::span<const OutputSpec> outputs, const Tensors& result, const Arithmetic& arithmetic,
+         bool heeds_drift);
+
+  [[nodiscard]] const Arithmetic& arithmetic() const { return arithmetic_; }
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] const Screening& found() const { return found_; }
+
+  // Takes the next `count` elements, all of one output. `expect(i)` gives the i-th's Expected.
+  template <class Expect>
+  void see(std::size_t count, const Expect& expect) {
+    for (std::size_t first = 0; first < count; first += kComparedAtOnce) {
+      const std::size_t length = std::min(kComparedAtOnce, count - first);
+      const double* got = got_.get() + next_;
+      for (std::size_t i = 0; i < length; ++i) {
+        const Expected expected = expect(first + i);
+        const Allowance& allowance = expected.allowance;
+        const bool plain = !allowance.blind && !(allowance.never_negative && got[i] < 0);
+        values_[i] = expected.value;
+        limits_[i] = plain ? limit_of(allowance) : -1;
+      }
+      const auto [from, to] = compare_block(length);
+      for (std::size_t i = from; i < to; ++i) look_closely(next_ + i, expect(first + i));
+      next_ += length;
+    }
+  }
+
+ private:
+  [[nodiscard]] double limit_of(const Allowance& allowance) const {
+    return kScreenedShare *
+           (heeds_drift_ ? std::min(allowance.error, allowance.drift) : allowance.error);
+  }
+  // Returns the elements that need a closer look: all, or the worst so far, or none.
+  std::pair<std::size_t, std::size_t> compare_block(std::size_t length);
+  void look_closely(std::size_t place, const Expected& expected);
+  [[nodiscard]] const Grid& grid_at(std::size_t place) const;
+
+  Arithmetic arithmetic_;
+  bool heeds_drift_;
+  std::size_t size_ = 0;
+  std::size_t next_ = 0;
+  std::unique_ptr<double[]> got_;
+  std::vector<std::pair<std::size_t, Grid>> ends_;
+  std::array<double, kComparedAtOnce> values_{};
+  std::array<double, kComparedAtOnce> limits_{};
+  bool summed_up_ = false;  // the current block's squares are already counted
+  Screening found_;
+};
+
+Screening screened(const Call& call, const Tensors& result, const Arithmetic& arithmetic = {},
+                   bool heeds_drift = true);
+
+}  // namespace samebits
