@@ -5,13 +5,18 @@ samebits_library(reference
           probes/elementwise.cpp probes/experiments.cpp probes/patterns.cpp probes/slots.cpp
           probes/sums.cpp
           rules/activations.cpp rules/adam.cpp rules/adam_probes.cpp rules/arithmetic.cpp
-          rules/convolution.cpp rules/convolution_probes.cpp rules/cross_entropy.cpp
+          rules/convolution.cpp rules/convolution_patches.cpp rules/convolution_probes.cpp
+          rules/cross_entropy.cpp
           rules/functions.cpp rules/layer_norm.cpp rules/layer_norm_backward.cpp rules/moments.cpp
           rules/nll_loss.cpp rules/norm.cpp rules/partition.cpp rules/product.cpp
           rules/product_probes.cpp rules/rules.cpp rules/scatter_add.cpp rules/softmax.cpp
           rules/sum.cpp rules/variance.cpp
   PUBLIC samebits_core mpfr::mpfr
   PRIVATE samebits_reference_fast)
+
+samebits_unit(samebits_reference attention
+  rules/attention/backward.cpp rules/attention/forward.cpp rules/attention/weights.cpp)
+
 target_sources(samebits_reference PRIVATE screen.cpp)
 
 samebits_unit(samebits_reference pooling rules/pooling.cpp rules/windows.cpp)

@@ -8,7 +8,7 @@ samebits_unit(samebits_trace estimates estimate/comparison.cpp estimate/diagnosi
   estimate/estimate.cpp estimate/nature.cpp estimate/positions.cpp estimate/variants.cpp)
 samebits_unit(samebits_trace pooling aten/pooling.cpp)
 
-samebits_unit(samebits_trace products aten/products.cpp)
+samebits_unit(samebits_trace products aten/attention.cpp aten/convolutions.cpp aten/products.cpp)
 
 samebits_unit(samebits_trace exact aten/movement.cpp)
 

@@ -10,8 +10,9 @@ namespace {
 Slots filter_slots(const Call& call, const std::vector<double>& x) {
   const Call base = with_input(with_constant(call, "bias", 0), "x", x);
   const Tensor& w = call.input("w");
-  return {.lanes = w.extent(0),
-          .length = w.size() / w.extent(0),
+  const ConvolutionShape size(call);
+  return {.lanes = size.groups * size.filters,
+          .length = size.depth(),
           .input = w.format(),
           .output = output_format(call, "x"),
           .has_subnormals = has_subnormal_input(call),
@@ -86,7 +87,7 @@ std::vector<Experiment> convolution_experiments(const Call& call, Trait trait) {
   if (trait != Trait::narrow_sums) return {};
   if (!wide) return sum_experiments(on_signs(call, 1), trait);
   // As for a product, (1 + 2^-7)^2 needs 15 bits.
-  const std::size_t middle = call.input("w").size() / call.input("w").extent(0) / 2;
+  const std::size_t middle = ConvolutionShape(call).depth() / 2;
   return {{Sign::same_bits, on_signs(call, 1).with({{middle, 1 + 0x1p-6}}),
            on_signs(call, 1 + 0x1p-7).with({{middle, 1 + 0x1p-7}}),
            on_signs(call, 1).with({{middle, 2}})}};

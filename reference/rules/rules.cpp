@@ -5,6 +5,7 @@
 #include <map>
 
 #include "core/error.h"
+#include "reference/rules/attention/attention.h"
 #include "reference/rules/layer_rules.h"
 #include "reference/rules/optimizer.h"
 #include "reference/rules/pooling.h"
@@ -18,6 +19,8 @@ const Rule& rule_for(std::string_view operation) {
       {"adamw", &kAdamRule},
       {"add", &kAddRule},
       {"apply_mask", &kApplyMaskRule},
+      {"attention", &kAttentionRule},
+      {"attention_backward", &kAttentionBackwardRule},
       {"avg_pool", &kAvgPoolRule},
       {"avg_pool_backward", &kAvgPoolBackwardRule},
       {"conv", &kConvolutionRule},

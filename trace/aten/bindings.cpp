@@ -8,6 +8,8 @@ namespace {
 Bindings all_bindings() {
   Bindings bindings;
   add_pooling_bindings(bindings);
+  add_attention_bindings(bindings);
+  add_convolution_bindings(bindings);
   add_product_bindings(bindings);
   add_reduction_bindings(bindings);
   add_extreme_bindings(bindings);

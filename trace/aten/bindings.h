@@ -19,6 +19,8 @@ const Bind* binding_for(const Operator& op);
 
 void add_pooling_bindings(Bindings& bindings);
 void add_product_bindings(Bindings& bindings);
+void add_convolution_bindings(Bindings& bindings);
+void add_attention_bindings(Bindings& bindings);
 
 void add_optimizer_bindings(Bindings& bindings);
 void add_grad_scaler_bindings(Bindings& bindings);
