@@ -13,7 +13,7 @@
 namespace samebits {
 
 inline constexpr std::string_view kReportFormat = "samebits-report";
-inline constexpr int kReportVersion = 2;
+inline constexpr int kReportVersion = 3;
 inline constexpr std::size_t kMostReportBytes = std::size_t{1} << 30;  // as stored
 
 enum class Absence : std::uint8_t {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/backend.h"
+#include "suites/audit_record.h"
 #include "suites/shared.h"
 #include "verdict/verdict.h"
 
@@ -81,7 +82,7 @@ struct RunRecord {
   double seconds = 0;
   std::string samebits_version;
   int suite_version = kSuiteVersion;
-  std::string selection;             // "quick", "default" or "full"
+  std::string selection;             // "quick", "default", "full" or "audit"
   std::vector<std::string> filters;  // as given: "--suite adam"
   Facts machine;                     // "cpu", "architecture", "cores", "os", ...
   Facts environment;                 // the variables set that can affect arithmetic
@@ -91,6 +92,7 @@ struct RunRecord {
   std::vector<Skip> skips;
   // Runs that were merged hold equal records at one address, so work can be done once for each.
   std::vector<Shared<CaseRecord>> cases;
+  std::optional<AuditRecord> audit;  // in place of cases
 };
 
 }  // namespace samebits

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <utility>
 
+#include "reports/audits.h"
 #include "reports/compare/findings.h"
 #include "reports/compare/remedies.h"
 #include "reports/machines.h"
@@ -120,16 +121,17 @@ Comparison compare(const Report& report, const CompareOptions& options) {
   const KnownFindings none;
   const FactorTable factors(report);
   const Remedies remedies(report);
+  const std::size_t runs = suite_run_count(report);
   Comparison comparison;
   std::set<std::string_view> redefined;
   for_each_lineup(report, options.library, [&](const Lineup& lineup) {
-    if ((report.runs.size() == 1 ? lineup.members.size() : lineup.runs) > 1) {
+    if ((runs == 1 ? lineup.members.size() : lineup.runs) > 1) {
       Split& split = comparison.cases.emplace_back(
           split_of(lineup, options.known != nullptr ? *options.known : none, factors));
       if (split.groups.size() > 1 && !inputs_differ(lineup.speakers)) {
         split.remedy = remedies.for_members(lineup.speakers);
       }
-      if (lineup.runs < report.runs.size()) ++comparison.not_everywhere;
+      if (lineup.runs < runs) ++comparison.not_everywhere;
     } else if (lineup.redefined) {
       redefined.insert(lineup.members.front().record->id);
     } else {

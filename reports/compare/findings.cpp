@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "core/glob.h"
+#include "reports/audits.h"
 #include "reports/compare/members.h"
 #include "reports/machines.h"
 #include "reports/text.h"
@@ -16,21 +17,14 @@
 namespace samebits {
 namespace {
 
-constexpr std::array<std::string_view, 15> kKinds{"judgement",
-                                                  "crash",
-                                                  "hang",
-                                                  "error",
-                                                  "broken-promise",
-                                                  "different-inputs",
-                                                  "broken-backend",
-                                                  "nothing-judged",
-                                                  "untested-gpu",
-                                                  "missing",
-                                                  "absent",
-                                                  "odd-twin",
-                                                  "required-backend",
-                                                  "unequal-bits",
-                                                  "unmatched-demand"};
+constexpr std::array<std::string_view, 16> kKinds{"judgement",      "crash",
+                                                  "hang",           "error",
+                                                  "broken-promise", "different-inputs",
+                                                  "broken-backend", "nothing-judged",
+                                                  "failed-program", "untested-gpu",
+                                                  "missing",        "absent",
+                                                  "odd-twin",       "required-backend",
+                                                  "unequal-bits",   "unmatched-demand"};
 
 bool any_glob(const std::vector<std::string>& globs, std::string_view text) {
   return std::ranges::any_of(globs, [&](const auto& glob) { return matches_glob(glob, text); });
@@ -46,14 +40,12 @@ bool describes(const KnownFinding& entry, const Finding& finding) {
          found.cause == entry.cause;
 }
 
-void look_up(Finding& finding, const CaseRecord& record, const BackendRecord& backend,
-             const KnownFindings& known) {
+template <class Fits>
+void look_up(Finding& finding, const BackendRecord& backend, const KnownFindings& known,
+             Fits fits) {
   const auto version = torch_version_in(fact(backend.description.libraries, "torch"));
   for (const KnownFinding& entry : known) {
-    if (!describes(entry, finding) || !any_glob(entry.cases, record.id) ||
-        !any_glob(entry.backends, backend.name)) {
-      continue;
-    }
+    if (!fits(entry)) continue;
     if (version && entry.covers(*version)) {
       finding.known = &entry;
       finding.known_in_other_versions = nullptr;
@@ -181,6 +173,10 @@ class Collector {
       const std::string detail = with_remedy(skip.reason, skip.remedy);
       add(finding_of(FindingKind::broken_backend, skip.family, detail), run);
     }
+    if (const RunRecord& record = report_->runs[run]; record.audit) {
+      for (Finding& own : audit_findings_of(record, *known_)) add(std::move(own), run);
+      judged = counts_of(*record.audit).judged() > 0;
+    }
     if (!judged) add(finding_of(FindingKind::nothing_judged, "", "no result was judged"), run);
   }
 
@@ -202,7 +198,7 @@ bool Finding::requested() const {
 }
 
 bool Finding::serious() const {
-  if (known != nullptr || requested()) return false;
+  if (known_in_suites() || requested()) return false;
   return kind != FindingKind::judgement || judgement->verdict != Verdict::unproven;
 }
 
@@ -234,7 +230,39 @@ std::vector<Finding> findings_of(const CaseRecord& record, const BackendRecord& 
   } else if (outcome.status != Status::unsupported) {
     findings.push_back(finding_of(kind_of(outcome.status), record.operation, outcome.message));
   }
-  for (Finding& finding : findings) look_up(finding, record, backend, known);
+  for (Finding& finding : findings) {
+    look_up(finding, backend, known, [&](const KnownFinding& entry) {
+      return describes(entry, finding) && any_glob(entry.cases, record.id) &&
+             any_glob(entry.backends, backend.name);
+    });
+  }
+  return findings;
+}
+
+Finding finding_of(const AuditFinding& call, const BackendRecord& backend,
+                   const KnownFindings& known) {
+  const Judgement& found = call.judgement;
+  Finding finding{.case_id = "audit/" + found.operation,
+                  .backend = call.backend,
+                  .judgement = found,
+                  .call = &call};
+  look_up(finding, backend, known, [&](const KnownFinding& entry) {
+    return !finding.requested() && found.verdict == entry.verdict && found.cause == entry.cause &&
+           std::ranges::any_of(entry.calls, [&](const CallPattern& one) { return one.fits(call); });
+  });
+  return finding;
+}
+
+std::vector<Finding> audit_findings_of(const RunRecord& run, const KnownFindings& known) {
+  const BackendIndex backends = backends_by_name(run);
+  std::vector<Finding> findings;
+  for (const AuditFinding& call : run.audit->findings) {
+    findings.push_back(finding_of(call, *backends.at(call.backend), known));
+  }
+  if (!run.audit->failure.empty()) {
+    findings.push_back(finding_of(FindingKind::failed_program, program_of(*run.audit),
+                                  "the program " + run.audit->failure));
+  }
   return findings;
 }
 
@@ -244,8 +272,9 @@ void sort_gravest_first(std::vector<Finding>& findings) {
   });
 }
 
-std::vector<Finding> take_tolerated(std::vector<Finding>& findings) {
-  const auto rest = std::ranges::stable_partition(findings, &Finding::serious);
+std::vector<Finding> take_tolerated(std::vector<Finding>& findings, bool strict) {
+  const auto rest = std::ranges::stable_partition(
+      findings, [&](const Finding& one) { return one.fails(strict); });
   std::vector<Finding> tolerated(rest.begin(), rest.end());
   findings.erase(rest.begin(), rest.end());
   return tolerated;

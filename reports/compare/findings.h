@@ -22,6 +22,7 @@ enum class FindingKind : std::uint8_t {
   // From here on, something went untested.
   broken_backend,
   nothing_judged,
+  failed_program,  // of an audit
   untested_gpu,
   missing,  // the baseline had it
   // Only the gate raises those from here on.
@@ -50,12 +51,16 @@ struct Finding {
   // These point into the list that was searched.
   const KnownFinding* known = nullptr;
   const KnownFinding* known_in_other_versions = nullptr;
+  const AuditFinding* call = nullptr;  // if an audit found it; it points into the report
   // Further runs with the very same finding, where the gate has too many to list apart.
   std::vector<std::size_t> also_on;
 
   [[nodiscard]] bool requested() const;
   // Whether it fails the gate without --strict.
   [[nodiscard]] bool serious() const;
+  [[nodiscard]] bool fails(bool strict) const { return serious() || (strict && !requested()); }
+  // A known fault says nothing against the machine, but a program that meets it is hit by it.
+  [[nodiscard]] bool known_in_suites() const { return known != nullptr && call == nullptr; }
 };
 
 // Of any kind but `judgement`. The subject is the operation, or else the GPU or family concerned.
@@ -68,9 +73,14 @@ std::vector<Finding> findings_of(const Report& report, const KnownFindings& know
 std::vector<Finding> findings_of(const CaseRecord& record, const BackendRecord& backend,
                                  const Outcome& outcome, const KnownFindings& known);
 
+// Of an audit, with all but `run` and `machine` filled in.
+Finding finding_of(const AuditFinding& call, const BackendRecord& backend,
+                   const KnownFindings& known);
+std::vector<Finding> audit_findings_of(const RunRecord& run, const KnownFindings& known);
+
 void sort_gravest_first(std::vector<Finding>& findings);
-// Removes and returns those that are not serious.
-std::vector<Finding> take_tolerated(std::vector<Finding>& findings);
+// Removes and returns those that do not fail.
+std::vector<Finding> take_tolerated(std::vector<Finding>& findings, bool strict = false);
 
 std::vector<std::string> rerun_arguments(const std::string& case_id, const BackendRecord& backend);
 

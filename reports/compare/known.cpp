@@ -41,9 +41,12 @@ void read_error(const JsonNode& node, KnownFinding& entry) {
 }
 
 void read_verdict(const JsonNode& node, KnownFinding& entry) {
-  node.allow_only({"name", "cases", "backends", "torch", "operation", "verdict", "cause", "reason",
-                   "workaround", "upstream"});
-  entry.operation = node.at("operation").nonempty_text();
+  node.allow_only({"name", "cases", "backends", "torch", "operation", "verdict", "cause", "calls",
+                   "reason", "workaround", "upstream"});
+  if (node.has("calls")) entry.calls = node.at("calls").list(read_call_pattern);
+  if (entry.calls.empty() || node.has("cases")) {
+    entry.operation = node.at("operation").nonempty_text();
+  }
   entry.verdict = node.at("verdict").word(verdict_named, "verdict");
   entry.cause = node.optional_text("cause");
   if (gravity(entry.verdict, false) < gravity(Verdict::unproven, false)) {
@@ -59,8 +62,10 @@ KnownFinding read_entry(const JsonNode& node) {
     read_verdict(node, entry);
   }
   entry.name = node.at("name").nonempty_text();
-  entry.cases = read_globs(node.at("cases"));
-  entry.backends = read_globs(node.at("backends"));
+  if (entry.calls.empty() || node.has("cases") || node.has("backends")) {
+    entry.cases = read_globs(node.at("cases"));
+    entry.backends = read_globs(node.at("backends"));
+  }
   const JsonNode torch = node.at("torch");
   torch.allow_only({"from", "to"});
   entry.from = read_version(torch.at("from"));

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "reports/compare/call_pattern.h"
 #include "verdict/verdict.h"
 
 namespace samebits {
@@ -15,8 +16,10 @@ using TorchVersion = std::pair<int, int>;  // major, minor
 
 struct KnownFinding {
   std::string name;
-  std::vector<std::string> cases;     // globs
-  std::vector<std::string> backends;  // globs
+  // Where the suites meet it: globs, both empty if they do not.
+  std::vector<std::string> cases;
+  std::vector<std::string> backends;
+  std::vector<CallPattern> calls;  // where an audit does
   TorchVersion from;
   TorchVersion to;  // inclusive
   // What was found: a judgement, or else an error whose message fits a glob.

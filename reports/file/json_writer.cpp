@@ -21,16 +21,6 @@ OrderedJson object_with_room(std::size_t fields) {
   return object;
 }
 
-OrderedJson facts_json(const Facts& facts) {
-  std::map<std::string, std::string_view> valid;
-  for (const auto& [name, value] : facts) valid[valid_utf8(name)] = value;
-  OrderedJson object = object_with_room(valid.size());
-  // Appended, since looking each name up would take the square of their number.
-  auto& fields = object.get_ref<OrderedJson::object_t&>();
-  for (const auto& [name, value] : valid) fields.emplace_back(name, value);
-  return object;
-}
-
 OrderedJson growth_json(const std::vector<GrowthPoint>& growth) {
   OrderedJson list = OrderedJson::array();
   for (const GrowthPoint& point : growth) {
@@ -102,6 +92,16 @@ void make_writable(OrderedJson& value) {
 
 void put_text(OrderedJson& object, const char* field, const std::string& text) {
   if (!text.empty()) object[field] = text;
+}
+
+OrderedJson facts_json(const Facts& facts) {
+  std::map<std::string, std::string_view> valid;
+  for (const auto& [name, value] : facts) valid[valid_utf8(name)] = value;
+  OrderedJson object = object_with_room(valid.size());
+  // Appended, since looking each name up would take the square of their number.
+  auto& fields = object.get_ref<OrderedJson::object_t&>();
+  for (const auto& [name, value] : valid) fields.emplace_back(name, value);
+  return object;
 }
 
 OrderedJson json_of(const Judgement& judgement) {

@@ -14,6 +14,7 @@ using OrderedJson = nlohmann::ordered_json;
 // Leaves out empty text.
 void put_text(OrderedJson& object, const char* field, const std::string& text);
 
+OrderedJson facts_json(const Facts& facts);
 OrderedJson json_of(const Judgement& judgement);
 OrderedJson json_of(const Gpu& gpu);
 OrderedJson json_of(const Skip& skip);
@@ -25,8 +26,19 @@ OrderedJson case_json(const CaseRecord& record, OrderedJson results);
 OrderedJson json_of(const BackendRecord& backend);
 OrderedJson json_of(const Explanation& explanation);
 OrderedJson json_of(const Split& split, const Report& report);
-// Without its backends and cases.
+// Without its backends, cases and audit.
 OrderedJson json_of(const RunRecord& run);
+
+// audit_writer.cpp
+
+OrderedJson json_of(const CallSite& site);
+OrderedJson json_of(const AuditedTensor& tensor);
+OrderedJson json_of(const AuditFinding& finding);
+OrderedJson json_of(const CallCounts& calls);
+OrderedJson json_of(const AuditedOperator& op);
+OrderedJson json_of(const Unseen& unseen);
+// Without its operators and findings.
+OrderedJson json_of(const AuditRecord& audit);
 
 template <class Value>
 OrderedJson json_of(const std::vector<Value>& values) {

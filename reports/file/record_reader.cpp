@@ -16,21 +16,6 @@ Element read_element(const JsonNode& node) {
           .allowance = node.at("allowance").number()};
 }
 
-Judgement read_judgement(const JsonNode& node) {
-  node.allow_only(
-      {"operation", "verdict", "cause", "evidence", "requested_by", "detail", "worst", "measured"});
-  Judgement judgement;
-  judgement.operation = node.at("operation").text();
-  judgement.verdict = node.at("verdict").word(verdict_named, "verdict");
-  judgement.cause = node.optional_text("cause");
-  judgement.evidence = node.at("evidence").word(evidence_named, "evidence");
-  judgement.requested_by = node.optional_text("requested_by");
-  judgement.detail = node.optional_text("detail");
-  if (node.has("worst")) judgement.worst = read_element(node.at("worst"));
-  if (node.has("measured")) judgement.measured = node.at("measured").facts();
-  return judgement;
-}
-
 Errors read_errors(const JsonNode& node) {
   node.allow_only({"reference", "reference_ulps", "float64", "float64_ulps"});
   return {.reference = node.at("reference").number(),
@@ -85,20 +70,6 @@ CaseRecord read_case_without_results(const JsonNode& node) {
           .input_hash = node.at("input_hash").text()};
 }
 
-BackendRecord read_backend(const JsonNode& node) {
-  node.allow_only(
-      {"name", "family", "promise", "hardware", "libraries", "switches", "rerun_arguments"});
-  BackendRecord backend;
-  backend.name = node.at("name").nonempty_text();
-  backend.family = node.at("family").text();
-  backend.promise = node.optional_text("promise");
-  backend.description.hardware = node.at("hardware").facts();
-  backend.description.libraries = node.at("libraries").facts();
-  backend.description.switches = node.at("switches").facts();
-  backend.rerun_arguments = node.at("rerun_arguments").texts();
-  return backend;
-}
-
 Gpu read_gpu(const JsonNode& node) {
   node.allow_only({"name", "address", "tested", "reason", "remedy"});
   return {.name = node.at("name").text(),
@@ -118,10 +89,39 @@ Skip read_skip(const JsonNode& node) {
 
 }  // namespace
 
+Judgement read_judgement(const JsonNode& node) {
+  node.allow_only(
+      {"operation", "verdict", "cause", "evidence", "requested_by", "detail", "worst", "measured"});
+  Judgement judgement;
+  judgement.operation = node.at("operation").text();
+  judgement.verdict = node.at("verdict").word(verdict_named, "verdict");
+  judgement.cause = node.optional_text("cause");
+  judgement.evidence = node.at("evidence").word(evidence_named, "evidence");
+  judgement.requested_by = node.optional_text("requested_by");
+  judgement.detail = node.optional_text("detail");
+  if (node.has("worst")) judgement.worst = read_element(node.at("worst"));
+  if (node.has("measured")) judgement.measured = node.at("measured").facts();
+  return judgement;
+}
+
+BackendRecord read_backend(const JsonNode& node) {
+  node.allow_only(
+      {"name", "family", "promise", "hardware", "libraries", "switches", "rerun_arguments"});
+  BackendRecord backend;
+  backend.name = node.at("name").nonempty_text();
+  backend.family = node.at("family").text();
+  backend.promise = node.optional_text("promise");
+  backend.description.hardware = node.at("hardware").facts();
+  backend.description.libraries = node.at("libraries").facts();
+  backend.description.switches = node.at("switches").facts();
+  backend.rerun_arguments = node.at("rerun_arguments").texts();
+  return backend;
+}
+
 RunRecord read_run(const JsonNode& node) {
   node.allow_only({"name", "label", "started", "seconds", "samebits_version", "suite_version",
                    "selection", "filters", "machine", "environment", "mpfr_rechecks", "gpus",
-                   "backends", "skips", "cases"});
+                   "backends", "skips", "audit", "cases"});
   RunRecord run;
   run.name = node.at("name").text();
   run.label = node.optional_text("label");
@@ -137,6 +137,7 @@ RunRecord read_run(const JsonNode& node) {
   run.gpus = node.at("gpus").list(read_gpu);
   run.backends = node.at("backends").list(read_backend);
   run.skips = node.at("skips").list(read_skip);
+  if (node.has("audit")) run.audit = read_audit(node.at("audit"), run.backends);
   static_cast<void>(node.at("cases").items());  // it must be a list; its elements were streamed
   return run;
 }

@@ -9,6 +9,8 @@
 
 namespace samebits {
 
+Judgement read_judgement(const JsonNode& node);
+BackendRecord read_backend(const JsonNode& node);
 // Without its cases.
 RunRecord read_run(const JsonNode& node);
 Absentee read_absentee(const JsonNode& node);
@@ -27,5 +29,11 @@ struct SharedCase {
   std::vector<Positions> results;
 };
 SharedCase read_shared_case(const JsonNode& node);
+
+// audit_reader.cpp
+
+CallSite read_call_site(const JsonNode& node);
+AuditFinding read_audit_finding(const JsonNode& node);
+AuditRecord read_audit(const JsonNode& node, const std::vector<BackendRecord>& backends);
 
 }  // namespace samebits

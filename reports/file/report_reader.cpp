@@ -53,6 +53,9 @@ void check_names(const RunRecord& run, std::size_t position) {
     fail_at(fmt::format("runs[{}].backends", position),
             "duplicate backend " + in_quotes(backend.name));
   }
+  if (run.audit && !run.cases.empty()) {
+    fail_at(fmt::format("runs[{}].cases", position), "an audit has no cases");
+  }
   std::unordered_set<std::string_view> ids;
   for (std::size_t i = 0; i < run.cases.size(); ++i) {
     const auto fail = [&](const char* cause, const std::string& name) {

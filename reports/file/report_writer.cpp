@@ -109,8 +109,17 @@ std::string run_head_text(const RunRecord& run) {
   for (auto& [field, value] : head.get_ref<OrderedJson::object_t&>()) {
     text += fmt::format("\"{}\":{},\n", field, json_line(std::move(value)));
   }
-  write_list([&text](std::string_view piece) { text += piece; }, "backends", run.backends,
-             [](const BackendRecord& backend) { return json_of(backend); });
+  const TextSink sink = [&text](std::string_view piece) { text += piece; };
+  const auto plainly = [](const auto& value) { return json_of(value); };
+  write_list(sink, "backends", run.backends, plainly);
+  if (run.audit) {
+    text += ",\n\"audit\":" + json_line(json_of(*run.audit));
+    text.back() = ',';  // in place of the closing brace
+    write_list(sink, "operators", run.audit->operators, plainly);
+    text += ",\n";
+    write_list(sink, "findings", run.audit->findings, plainly);
+    text += "}";
+  }
   return text + ",\n";
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "reports/audits.h"
 #include "reports/machines.h"
 
 namespace samebits {
@@ -84,10 +85,14 @@ BaselineChanges Baseline::compare(const std::vector<Finding>& findings, Ledger& 
   for (const auto& [label, hosts] : now_.labels()) {
     if (!before_.labels().contains(label)) all.new_labels.push_back(label);
   }
+  std::set<std::string> new_programs;
   all.group_of.resize(matches_.size());
   std::map<std::pair<std::vector<SettingChange>, bool>, std::size_t> positions;
   for (std::size_t run = 0; run < matches_.size(); ++run) {
+    const std::optional<AuditRecord>& audit = now_.report().runs[run].audit;
+    if (audit && !matches_[run]) new_programs.insert(program_of(*audit));
     if (!matches_[run]) continue;
+    if (audit) ++all.audits;
     MachineChanges own{.runs = {run}};
     compare_cases(compare_backends(own, ledger), own, ledger);
     const auto [position, is_new] =
@@ -99,6 +104,7 @@ BaselineChanges Baseline::compare(const std::vector<Finding>& findings, Ledger& 
   }
   for (const MachineChanges& group : all.groups) all.bits.add(group.bits);
   all.beyond_processors.assign(beyond_processors_.begin(), beyond_processors_.end());
+  all.new_programs.assign(new_programs.begin(), new_programs.end());
   all.compared = compared_;
   all.worsened = worsened_;
   all.left_out = std::move(left_out_);
@@ -231,6 +237,12 @@ bool Baseline::had(const Finding& finding) {
   if (finding.run == kNoRun || !matches_[finding.run]) return false;
   const std::string& subject = finding.judgement->operation;
   const RunRecord& run = now_.report().runs[finding.run];
+  if (finding.call != nullptr) {
+    return std::ranges::any_of(
+        audit_findings_of(report().runs[*matches_[finding.run]], *known_), [&](const Finding& old) {
+          return old.backend == finding.backend && same_finding(finding, old);
+        });
+  }
   if (!shown_by_one_result(finding.kind) && finding.kind != FindingKind::broken_promise) {
     return had_beyond_results(finding.kind, subject, {*matches_[finding.run], finding.case_id, ""});
   }

@@ -64,6 +64,8 @@ struct BaselineChanges {
   std::size_t changed_bits = 0;  // those of them that have other bits and no serious finding
   std::size_t worsened = 0;      // those of them that were valid, and are not now
   ChangedBits bits;
+  std::size_t audits = 0;                 // held against an audit of the same program
+  std::vector<std::string> new_programs;  // of the other audits
   // Cases that are left out, because another suite version gives them other inputs.
   std::set<std::string> left_out;
   std::vector<MachineChanges> groups;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "reports/audits.h"
 #include "reports/gate/lookup.h"
 #include "reports/machines.h"
 #include "reports/settings.h"
@@ -191,10 +192,33 @@ class FleetLosses {
   std::map<std::string, std::size_t> arrivals_;  // runs whose name is new to their label
 };
 
+std::map<std::string, std::set<std::string>> programs_by_label(const Report& report) {
+  std::map<std::string, std::set<std::string>> programs;
+  for (const RunRecord& run : report.runs) {
+    if (run.audit) programs[label_of(run)].insert(program_of(*run.audit));
+  }
+  return programs;
+}
+
+// A program may be renamed, or make way for another, but a label may not audit fewer.
+void add_lost_audits(const Report& now, const Report& before, Ledger& ledger) {
+  auto audited = programs_by_label(now);
+  for (const auto& [label, programs] : programs_by_label(before)) {
+    if (audited[label].size() >= programs.size()) continue;
+    for (const std::string& program : programs) {
+      if (audited[label].contains(program)) continue;
+      const std::string detail =
+          fmt::format(R"(the baseline audited {} under the label "{}")", program, label);
+      ledger.add_apart(missing("audit", detail), "");
+    }
+  }
+}
+
 }  // namespace
 
 Roster::Roster(const Report& report) : report_(&report) {
   for (std::size_t run = 0; run < report.runs.size(); ++run) {
+    if (report.runs[run].audit) continue;
     const std::string label = label_of(report.runs[run]);
     labels_[label][report.runs[run].name].push_back(run);
     for (const BackendRecord& backend : report.runs[run].backends) {
@@ -214,6 +238,9 @@ bool Roster::covers(const std::string& label, const BackendRecord& backend) cons
 
 std::set<std::string> add_fleet_losses(const Roster& now, const Roster& before,
                                        const Matches& matches, Ledger& ledger) {
+  add_lost_audits(now.report(), before.report(), ledger);
+  // Such a baseline is about something else.
+  if (has_only_audits(now.report()) && audit_count(before.report()) == 0) return {};
   return FleetLosses(now, before, matches, ledger).add_all();
 }
 

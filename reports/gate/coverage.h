@@ -12,7 +12,7 @@
 
 namespace samebits {
 
-// A report's runs by label, and within a label by name.
+// A report's runs of the suites by label, and within a label by name.
 class Roster {
  public:
   using Hosts = std::map<std::string, std::vector<std::size_t>>;
@@ -31,8 +31,9 @@ class Roster {
   std::set<std::pair<std::string, std::string>> backends_;  // with their label
 };
 
-// Lost labels, a host's lost runs, what only machines that left had tested, and GPUs that took
-// their machine's label with them. Returns the backends that are beyond the remaining processors.
+// Lost labels and audits, a host's lost runs, what only machines that left had tested, and GPUs
+// that took their machine's label with them. Returns the backends that are beyond the remaining
+// processors.
 std::set<std::string> add_fleet_losses(const Roster& now, const Roster& before,
                                        const Matches& matches, Ledger& ledger);
 

@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "core/glob.h"
+#include "reports/audits.h"
 #include "reports/machines.h"
 #include "reports/text.h"
 
@@ -33,7 +34,7 @@ void require_backends(const Report& report, const Scope& scope, Ledger& ledger) 
   Selector selector(machines);
   for (std::size_t position = 0; position < report.runs.size(); ++position) {
     const RunRecord& run = report.runs[position];
-    if (!selector.covers_machine(label_of(run), run.name)) continue;
+    if (run.audit || !selector.covers_machine(label_of(run), run.name)) continue;
     selector.use_machine(label_of(run), run.name);
     for (const std::string& glob : scope.backends) {
       const auto serves = [&](const BackendRecord& backend) {
@@ -162,6 +163,15 @@ class EqualBitsCheck {
 
 Breaches breaches_of(const Report& report, const Policy& policy, Baseline* baseline) {
   Breaches breaches(report);
+  if (has_only_audits(report)) {
+    const auto pass_over = [&](const Scope& scope) {
+      breaches.notes.push_back({PolicyNote::Kind::unused, scope.place,
+                                "concerns the suites, and there are only audits here"});
+    };
+    std::ranges::for_each(policy.required, pass_over);
+    std::ranges::for_each(policy.equal_bits, pass_over, &EqualBits::scope);
+    return breaches;
+  }
   for (const Scope& scope : policy.required) require_backends(report, scope, breaches.firm);
   for (const EqualBits& demand : policy.equal_bits) {
     EqualBitsCheck(demand, baseline, breaches).check(report);

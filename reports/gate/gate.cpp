@@ -83,7 +83,7 @@ class Gatekeeper {
 
   [[nodiscard]] bool would_fail(const Finding& finding) const {
     if (finding.kind == FindingKind::untested_gpu) return !options_->allow_untested_gpu;
-    return finding.serious() || (options_->strict && !finding.requested());
+    return finding.fails(options_->strict);
   }
 
   void decide_on(Finding finding) {
@@ -93,7 +93,8 @@ class Gatekeeper {
     if (!would_fail(finding)) {
       excuses_.look_up(finding, label, name);  // so that its entry does not seem unused
       gate_.tolerated.push_back(std::move(finding));
-    } else if (finding.kind == FindingKind::nothing_judged) {
+    } else if (finding.kind == FindingKind::nothing_judged ||
+               finding.kind == FindingKind::failed_program) {
       fail_firmly(std::move(finding));
     } else if (settle_by_listing(finding, label, name)) {
       return;

@@ -1,6 +1,7 @@
 #include "reports/gate/matching.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -9,6 +10,7 @@
 #include <unordered_map>
 
 #include "core/hash.h"
+#include "reports/audits.h"
 #include "reports/machines.h"
 #include "reports/settings.h"
 
@@ -58,6 +60,13 @@ Digest digest_of(const RunRecord& run, Digests& seen) {
     digest.faults += own->second.faults;
     digest.fault_count += own->second.fault_count;
   }
+  if (run.audit) {
+    for (const AuditFinding& finding : run.audit->findings) {
+      const Judgement& found = finding.judgement;
+      if (found.gravity() <= gravity(Verdict::precision, true)) continue;
+      digest.add_fault(Hash().add(found.operation).add(name_of(found.verdict)).add(found.cause));
+    }
+  }
   for (const Skip& skip : run.skips) {
     if (skip.broken) digest.add_fault(Hash().add(skip.family));
   }
@@ -101,7 +110,7 @@ std::vector<Profile> profiles_of(const Report& report) {
       backends += hash(name_on_any_machine(backend));
     profiles.push_back(
         {.run = profiles.size(),
-         .label = hash(label_of(run)),
+         .label = hash(run.audit ? label_of(run) + "\n" + program_of(*run.audit) : label_of(run)),
          .traits = {hash(run.name), hash(scope_of(run)),
                     hash(blas.substr(0, blas.find(' '))),  // which library, whatever its version
                     hash(torch_version_of(run)), backends, hash(environment_of(run)), digest.faults,
@@ -163,6 +172,7 @@ Successors match_backends(const RunRecord& now, const RunRecord& before) {
 }
 
 std::string scope_of(const RunRecord& run) {
+  if (run.audit) return fmt::format("audit of {}", fmt::join(run.audit->command, " "));
   std::string scope =
       fmt::format("{} selection of suite version {}", run.selection, run.suite_version);
   for (const std::string& filter : run.filters) scope += " " + filter;

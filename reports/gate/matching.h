@@ -12,6 +12,7 @@
 namespace samebits {
 
 // For each run of `now`, the run of `before` that it is held against: nothing if its label is new.
+// An audit is held only against an audit of the same program.
 // Within a label, runs pair off by name and then by likeness. Those left over share the soundest
 // of the most alike, so that one machine's fault excuses at most one machine.
 using Matches = std::vector<std::optional<std::size_t>>;

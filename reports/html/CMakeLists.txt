@@ -10,5 +10,6 @@ samebits_unit(samebits_html data
   allowance.cpp matrix.cpp matrix_words.cpp page_data.cpp split_notes.cpp standing.cpp)
 
 samebits_unit(samebits_html sections
+  audits_section.cpp
   causes_section.cpp findings_section.cpp history.cpp history_section.cpp markup.cpp nights.cpp
   notes_sections.cpp page.cpp shell.cpp)

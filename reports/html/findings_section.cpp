@@ -8,6 +8,7 @@
 #include "reports/html/sections.h"
 #include "reports/machines.h"
 #include "reports/text.h"
+#include "reports/views/audit_words.h"
 
 namespace samebits {
 namespace {
@@ -20,10 +21,10 @@ constexpr std::size_t kMostPassingExamples = 3;
 // By case, or for findings without one by what they say.
 std::vector<Fold> examples_in(const Fold& fold) {
   std::vector<Fold> examples;
-  std::map<std::string_view, std::size_t> positions;
+  std::map<std::string, std::size_t> positions;
   for (const Finding* finding : fold) {
-    const std::string& key =
-        finding->case_id.empty() ? finding->judgement->detail : finding->case_id;
+    std::string key = finding->case_id.empty() ? finding->judgement->detail : finding->case_id;
+    if (finding->call != nullptr) key = site_text(finding->call->site);
     const auto [position, is_new] = positions.try_emplace(key, examples.size());
     if (is_new) examples.emplace_back();
     examples[position->second].push_back(finding);
@@ -85,20 +86,27 @@ class FindingWriter {
     const bool in_matrix = first.kind != FindingKind::missing && !first.case_id.empty();
     Markup place = in_matrix ? case_link(first.case_id, "", first.case_id) : first.case_id;
     if (!backends.empty()) place += (place.empty() ? "" : " on ") + listed(backends, 3);
+    if (first.call != nullptr) place = where_text(first);
     if (const std::vector<std::string> machines = machines_in(alike); !machines.empty()) {
       place += (place.empty() ? "machine " : ", machine ") + listed(machines, 3);
     }
     Markup lines = paragraph(place) + quiet_paragraph(evidence_of(first));
+    if (first.call != nullptr) {
+      lines += quiet_paragraph(operands_text(*first.call));
+      for (const std::string& note : further_notes(first, SIZE_MAX)) lines += paragraph(note);
+    }
     if (fault && *context_) lines += quiet_paragraph((*context_)(first));
-    if (!first.rerun.empty()) lines += command_block(command_line(options_->program, first.rerun));
+    if (const std::string command = rerun_text(first, *options_); !command.empty()) {
+      lines += command_block(command);
+    }
     return element("div", {}, lines);
   }
 
   [[nodiscard]] Markup body(const Fold& fold, bool fault) const {
     const std::size_t most = fault ? kMostFaultExamples : kMostPassingExamples;
     const std::vector<Fold> examples = examples_in(fold);
-    const KnownFinding* known = fold.front()->known;
-    Markup lines = known != nullptr ? known_markup(*known) : Markup();
+    const Finding& first = *fold.front();
+    Markup lines = first.known_in_suites() ? known_markup(*first.known) : Markup();
     lines += example(examples.front(), fault);
     Markup rest;
     for (const Fold& alike : examples | std::views::take(most) | std::views::drop(1)) {

@@ -84,6 +84,7 @@ std::vector<Night> nights_of(const Report& now, const std::vector<const Report*>
   const auto unseen = [&](const Report& report) {
     std::vector<DatedRun> runs;
     for (const RunRecord& run : report.runs) {
+      if (run.audit) continue;  // it keeps no bits to follow
       const auto [first, last] = seen.equal_range({run.name, run.started});
       const auto is_copy = [&](const auto& old) {
         return merge_runs({run, *old.second}).runs.size() == 1;

@@ -4,11 +4,13 @@
 #include <set>
 #include <utility>
 
+#include "reports/audits.h"
 #include "reports/html/page_data.h"
 #include "reports/html/sections.h"
 #include "reports/machines.h"
 #include "reports/text.h"
 #include "reports/views/answers.h"
+#include "reports/views/audit_words.h"
 
 namespace samebits {
 namespace {
@@ -59,7 +61,9 @@ std::string completed(Page page, const Report& report, const KnownFindings& know
                       const PageOptions& options) {
   std::vector<PageSection>& sections = page.sections;
   sections.insert(sections.begin(), untested_section(report));
+  sections.push_back(audits_page_section(report));
   std::erase_if(sections, [](const PageSection& section) { return section.body.empty(); });
+  if (has_only_audits(report)) return html_of(page);
   sections.push_back(drawn_section(
       "cases", "Cases", "Cases",
       "Machines with equal bits share a group, and their backends with equal bits a column. Open a "
@@ -87,8 +91,8 @@ std::string completed(Page page, const Report& report, const KnownFindings& know
 }
 
 PageSection ungated_findings(std::vector<Finding> findings, const Report& report,
-                             const ViewOptions& options) {
-  const std::vector<Finding> tolerated = take_tolerated(findings);
+                             const ViewOptions& options, bool strict = false) {
+  const std::vector<Finding> tolerated = take_tolerated(findings, strict);
   return findings_page_section(
       {.faults = folds_of(findings),
        .passing = passing_of(tolerated),
@@ -104,6 +108,15 @@ std::string run_page(const Report& report, const KnownFindings& known, const Pag
                     .subtitle = subtitle_of("run", report),
                     .sections = {ungated_findings(findings, report, options.view)}},
                    report, known, page_data(report, known, options.view), options);
+}
+
+std::string audit_page(const Report& report, const KnownFindings& known, bool strict,
+                       const PageOptions& options) {
+  const std::vector<Finding> findings = findings_of(report, known);
+  return completed({.answer = audit_answer(report, findings, strict),
+                    .subtitle = subtitle_of("audit", report),
+                    .sections = {ungated_findings(findings, report, options.view, strict)}},
+                   report, known, {}, options);
 }
 
 std::string merge_page(const Report& report, const KnownFindings& known,

@@ -14,6 +14,8 @@ struct PageOptions {
 };
 
 std::string run_page(const Report& report, const KnownFindings& known, const PageOptions& options);
+std::string audit_page(const Report& report, const KnownFindings& known, bool strict,
+                       const PageOptions& options);
 std::string merge_page(const Report& report, const KnownFindings& known,
                        const PageOptions& options);
 // `gate` is what check() made of `report`.

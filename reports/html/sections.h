@@ -46,6 +46,11 @@ PageSection untested_section(const Report& report);
 PageSection gate_section(const Report& report, const Gate& gate);
 Markup entries_of(const Notes& notes);
 
+// audits_section.cpp
+
+// Its body is empty if there are none.
+PageSection audits_page_section(const Report& report);
+
 // causes_section.cpp
 
 PageSection causes_page_section(const Merged& merged, const Report& report);

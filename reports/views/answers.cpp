@@ -6,8 +6,10 @@
 #include <set>
 #include <utility>
 
+#include "reports/audits.h"
 #include "reports/machines.h"
 #include "reports/text.h"
+#include "reports/views/audit_words.h"
 #include "verdict/hardware/simulated.h"
 
 namespace samebits {
@@ -22,7 +24,7 @@ struct Trouble {
 };
 
 Trouble trouble_of(const Finding& finding) {
-  if (finding.known != nullptr) return {.phrase = "a known finding in {}"};
+  if (finding.known_in_suites()) return {.phrase = "a known finding in {}"};
   switch (finding.kind) {
     case FindingKind::crash:
       return {.phrase = "a crash in {}"};
@@ -38,6 +40,8 @@ Trouble trouble_of(const Finding& finding) {
       return {.phrase = "{}", .noun = "broken backend"};
     case FindingKind::nothing_judged:
       return {.phrase = "nothing judged in {}", .noun = "run"};
+    case FindingKind::failed_program:
+      return {.phrase = "{}", .noun = "unfinished audit"};
     case FindingKind::untested_gpu:
       return {.phrase = "{}", .noun = "untested GPU"};
     case FindingKind::missing:
@@ -56,9 +60,10 @@ Trouble trouble_of(const Finding& finding) {
       break;
   }
   const Verdict verdict = finding.judgement->verdict;
-  if (verdict == Verdict::bug) return {.phrase = "a bug in {}"};
-  if (verdict == Verdict::precision) return {.phrase = "unrequested precision in {}"};
-  return {.phrase = verdict == Verdict::state ? "different state in {}" : "no proof in {}"};
+  const char* noun = finding.call != nullptr ? "operator" : "case";
+  if (verdict == Verdict::bug) return {"a bug in {}", noun};
+  if (verdict == Verdict::precision) return {"unrequested precision in {}", noun};
+  return {verdict == Verdict::state ? "different state in {}" : "no proof in {}", noun};
 }
 
 // An untested GPU has its own lines above the answer.
@@ -83,9 +88,13 @@ std::string extent_of(const Report& report, const Results& results) {
     }
   }
   if (!simulated.empty()) text += fmt::format(", {} of them simulated", simulated.size());
-  if (report.runs.size() > 1)
-    text += (simulated.empty() ? " and " : ", and ") + counted(report.runs.size(), "machine");
+  if (const std::size_t runs = suite_run_count(report); runs > 1)
+    text += (simulated.empty() ? " and " : ", and ") + counted(runs, "machine");
   return text;
+}
+
+std::string audits_sentence(const Report& report) {
+  return audit_count(report) == 0 ? "" : " " + audited_text(report);
 }
 
 std::string_view manner_of(std::string_view heading) {
@@ -115,13 +124,15 @@ std::string troubles_in(const std::vector<Finding>& findings) {
   std::vector<std::string> phrases;
   phrases.reserve(counts.size());
   for (const auto& [trouble, cases, all] : counts) {
-    const std::size_t count = trouble.noun.ends_with("case") ? cases.size() : all;
+    const bool by_case = trouble.noun.ends_with("case") || trouble.noun == "operator";
+    const std::size_t count = by_case ? cases.size() : all;
     phrases.push_back(fmt::format(fmt::runtime(trouble.phrase), counted(count, trouble.noun)));
   }
   return listed(phrases, 4);
 }
 
 std::string soundness_of(const Report& report, const Results& results) {
+  if (has_only_audits(report)) return audited_text(report);
   const Tally& tally = results.tally;
   const std::size_t sound = tally.of("identical") + tally.of("exact") + tally.of("rounding");
   std::vector<std::string> rest;
@@ -134,9 +145,9 @@ std::string soundness_of(const Report& report, const Results& results) {
     others -= tally.of(heading);
   }
   if (others > 0) rest.push_back(fmt::format("excused faults ({})", with_commas(others)));
-  return fmt::format("{} of {} ({}) are exact or only rounded{}.", with_commas(sound),
+  return fmt::format("{} of {} ({}) are exact or only rounded{}.{}", with_commas(sound),
                      counted(attempted(results), "result"), extent_of(report, results),
-                     rest.empty() ? "" : "; the rest are " + listed(rest));
+                     rest.empty() ? "" : "; the rest are " + listed(rest), audits_sentence(report));
 }
 
 std::string agreement_text(const Agreement& agreement) {
@@ -191,23 +202,29 @@ Line run_answer(const Report& report, const Results& results,
 Line merge_answer(const Report& report, const Merged& merged,
                   const std::vector<Finding>& findings) {
   const Agreement& first = merged.libraries.front();
-  const std::string machines = counted(report.runs.size(), "machine");
-  const std::string agreement =
-      first.cases == 0 ? "No case ran on two machines or backends alike" : agreement_text(first);
   const std::vector<Finding> faults = faults_in(findings);
+  if (has_only_audits(report)) {
+    if (faults.empty()) return {"No fault found: " + audited_text(report), Tone::good};
+    return {fmt::format("Problems found: {}. {}", troubles_in(faults), audited_text(report)),
+            Tone::bad};
+  }
+  const std::string machines = counted(suite_run_count(report), "machine");
+  const std::string agreement =
+      (first.cases == 0 ? "No case ran on two machines or backends alike" : agreement_text(first)) +
+      "." + audits_sentence(report);
   if (!faults.empty()) {
-    return {.text = fmt::format("Problems found across {}: {}. {}.", machines, troubles_in(faults),
+    return {.text = fmt::format("Problems found across {}: {}. {}", machines, troubles_in(faults),
                                 agreement),
             .tone = Tone::bad};
   }
   if (first.cases == 0) {
-    return {.text = fmt::format("Nothing to compare across {}. {}.", machines, agreement),
+    return {.text = fmt::format("Nothing to compare across {}. {}", machines, agreement),
             .tone = Tone::warning};
   }
   const std::size_t differing = first.differing.total();
   const char* opening =
       first.differing.of("rounding") == differing ? "Only rounding" : "No new fault";
-  return {.text = fmt::format("{} across {}. {}.", differing == 0 ? "Same bits" : opening, machines,
+  return {.text = fmt::format("{} across {}. {}", differing == 0 ? "Same bits" : opening, machines,
                               agreement),
           .tone = Tone::good};
 }

@@ -56,7 +56,8 @@ std::size_t fewer_machines(const BaselineChanges& changes) {
 
 // Claims no more than is so: what passes may still be worse, or less.
 const char* steady_text(const Report& report, const BaselineChanges& changes) {
-  if (changes.compared == 0) return "no result could be compared with the baseline.";
+  if (changes.compared + changes.audits == 0)
+    return "no result could be compared with the baseline.";
   if (changes.worsened > 0) return "nothing fails.";
   const bool whole =
       report.absent.empty() && changes.beyond_processors.empty() && fewer_machines(changes) == 0;
@@ -94,6 +95,10 @@ std::string caveats_of(const BaselineChanges& changes) {
   }
   if (!changes.new_labels.empty()) {
     text += fmt::format(" The baseline lacks {}.", counted(changes.new_labels.size(), "label"));
+  }
+  if (!changes.new_programs.empty()) {
+    text += fmt::format(" The baseline has no audit of {}.",
+                        clipped(listed(changes.new_programs, 2), 60));
   }
   if (!changes.left_out.empty()) {
     text +=

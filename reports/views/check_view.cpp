@@ -43,7 +43,7 @@ std::string check_text(const Report& report, const Gate& gate, const ViewOptions
   return screen_of(
       {gpu_section(report, options), answer_section(check_answer(report, gate), options),
        absent_section(report, options), machines_section(report, options),
-       hints_section(gate, options),
+       audits_section(report, options), hints_section(gate, options),
        findings_section(gate.passed() ? gate.accepted : gate.failures, report, options, context),
        twins_section(report, gate.twins, options),
        notes_section("", policy_notes(gate), "policy note", 12, options),

@@ -8,6 +8,7 @@
 
 #include "reports/machines.h"
 #include "reports/text.h"
+#include "reports/views/audit_words.h"
 #include "reports/views/sections.h"
 
 namespace samebits {
@@ -32,12 +33,14 @@ Fold pointers_to(const std::vector<Finding>& findings) {
   return all;
 }
 
-// One result can have several findings.
+// One result can have several findings. An audit's calls count as results.
 std::size_t results_in(const Fold& fold) {
   std::set<std::tuple<std::string_view, std::string_view, std::string_view>> results;
   std::size_t folded_in = 0;
   for (const Finding* finding : fold) {
-    if (results.emplace(finding->machine, finding->case_id, finding->backend).second) {
+    if (finding->call != nullptr) {
+      folded_in += finding->call->calls;
+    } else if (results.emplace(finding->machine, finding->case_id, finding->backend).second) {
       folded_in += finding->also_on.size();
     }
   }
@@ -64,6 +67,7 @@ std::string place_of(const Fold& instance, const Report& report, const ViewOptio
   std::string text = first.case_id;
   if (!text.empty() && !backends.empty()) text += " on ";
   text += listed(backends, options.verbose ? backends.size() : 2);
+  if (first.call != nullptr) text = where_text(first);
   if (first.machine.empty()) return text;
   std::vector<std::string> machines{first.machine};
   if (!first.also_on.empty()) {
@@ -80,12 +84,21 @@ Lines instance_lines(const Fold& instance, const Report& report, const ViewOptio
   const Finding& first = *instance.front();
   const Paragraph paragraph{.indent = indent, .hanging = 2};
   Lines lines = wrapped(place_of(instance, report, options), paragraph, options);
+  if (first.call != nullptr) {
+    const Paragraph operands{.indent = indent, .hanging = 2, .most_lines = 3};
+    append(lines, wrapped(operands_text(*first.call), operands, options));
+  }
   append(lines, wrapped(first.judgement->detail, paragraph, options));
   if (first.judgement->worst) {
     append(lines, wrapped(element_text(*first.judgement->worst), paragraph, options));
   }
-  if (!first.rerun.empty()) {
-    lines.push_back({std::string(indent, ' ') + command_line(options.program, first.rerun)});
+  if (first.call != nullptr) {
+    for (const std::string& note : further_notes(first, options.verbose ? SIZE_MAX : 1)) {
+      append(lines, wrapped(note, {.indent = indent, .hanging = 2, .most_lines = 3}, options));
+    }
+  }
+  if (const std::string command = rerun_text(first, options); !command.empty()) {
+    lines.push_back({std::string(indent, ' ') + command});
   }
   return lines;
 }
@@ -136,10 +149,13 @@ Lines tolerated_lines(const Fold& fold, const Report& report, const ViewOptions&
     text = fmt::format("{}: {}, {}", known->name, subject_of(first), extent_of(fold));
   if (first.case_id.empty()) text += ", such as on " + first.machine;
   if (first.requested()) text += ", permitted by " + first.judgement->requested_by;
+  if (first.call != nullptr && !first.requested() && !first.judgement->detail.empty()) {
+    text += "; " + first.judgement->detail;
+  }
   if (first.known_in_other_versions != nullptr) text += "; " + known_note(first);
   Lines lines = wrapped(text, {.indent = 2, .hanging = 2, .most_lines = 1}, options);
   if (!options.verbose) return lines;
-  if (known != nullptr) {
+  if (first.known_in_suites()) {
     const Paragraph paragraph{.indent = 4};
     append(lines,
            wrapped(fmt::format("In {}: {}", known->versions(), known->reason), paragraph, options));
@@ -223,6 +239,10 @@ std::string extent_of(const Fold& fold) {
     text = counted(results_in(fold), "result") + " in " + text;
   }
   const std::size_t machines = runs.size() + others.size();
+  if (std::ranges::all_of(fold, [](const Finding* finding) { return finding->call != nullptr; })) {
+    text = counted(results_in(fold), "call");
+    return machines > 1 ? text + " in " + counted(machines, "audit") : text;
+  }
   return machines > 1 ? text + " on " + counted(machines, "machine") : text;
 }
 

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "reports/text.h"
+#include "reports/views/audit_words.h"
 #include "reports/views/sections.h"
 
 namespace samebits {
@@ -22,6 +24,8 @@ std::string subject_of(const Finding& finding) {
       return "broken backend " + subject;
     case FindingKind::nothing_judged:
       return "nothing judged";
+    case FindingKind::failed_program:
+      return "unfinished audit of " + subject;
     case FindingKind::untested_gpu:
       return "untested GPU " + subject;
     case FindingKind::absent:
@@ -40,6 +44,7 @@ std::string subject_of(const Finding& finding) {
 }
 
 std::string where_text(const Finding& finding) {
+  if (finding.call != nullptr) return origin_text(*finding.call);
   const bool both = !finding.case_id.empty() && !finding.backend.empty();
   return finding.case_id + (both ? " on " : "") + finding.backend;
 }
@@ -48,6 +53,14 @@ std::string evidence_of(const Finding& finding) {
   const Judgement& judgement = finding.judgement;
   if (!judgement.worst) return judgement.detail;
   return judgement.detail + (judgement.detail.empty() ? "" : "; ") + element_text(*judgement.worst);
+}
+
+std::string rerun_text(const Finding& finding, const ViewOptions& options) {
+  if (finding.call != nullptr && !finding.call->reproducer.empty()) {
+    const std::string& script = finding.call->reproducer;
+    return command_line("python", {script.starts_with('-') ? "./" + script : script});
+  }
+  return finding.rerun.empty() ? "" : command_line(options.program, finding.rerun);
 }
 
 std::string element_text(const Element& element) {

@@ -50,13 +50,14 @@ std::string bits_text(const ChangedBits& bits) {
 }
 
 Note note_on_group(const MachineChanges& group, const std::vector<std::string>& names,
-                   std::size_t most) {
+                   std::size_t most, bool of_audits) {
   const std::string machines = names_text(group.runs, names, most);
   const ChangedBits& bits = group.bits;
   Note note{.text = group.settings.empty() ? "Nothing recorded changed on " + machines
                                            : fmt::format("Changed on {}: {}", machines,
                                                          changes_text(group.settings, 2 * most)),
             .details = {bits_text(bits)}};
+  if (of_audits) note.details.clear();  // they keep no bits
   if (bits.unprompted > 0) {
     note.tone = Tone::warning;
     note.details.push_back(fmt::format("{} changed bits though nothing recorded did, such as {}",
@@ -94,13 +95,16 @@ Notes change_notes(const Report& report, const Gate& gate, std::size_t most) {
   if (const auto& labels = gate.baseline->new_labels; !labels.empty()) {
     std::vector<std::size_t> runs;
     for (std::size_t run = 0; run < names.size(); ++run) {
-      if (!gate.baseline->group_of[run]) runs.push_back(run);
+      if (!gate.baseline->group_of[run] && !report.runs[run].audit) runs.push_back(run);
     }
     notes.push_back({.text = "Held against nothing, as the label is new: " + listed(labels, most),
                      .details = {"on " + names_text(runs, names, most)},
                      .tone = Tone::warning});
   }
-  for (const MachineChanges* group : groups) notes.push_back(note_on_group(*group, names, most));
+  const auto is_audit = [&](std::size_t run) { return report.runs[run].audit.has_value(); };
+  for (const MachineChanges* group : groups) {
+    notes.push_back(note_on_group(*group, names, most, std::ranges::all_of(group->runs, is_audit)));
+  }
   std::vector<std::string> moves;
   for (const auto& [machines, verb] :
        {std::pair(&gate.baseline->joined, " joined"), std::pair(&gate.baseline->left, " left")}) {
@@ -158,6 +162,10 @@ Notes policy_notes(const Gate& gate) {
 }
 
 std::string compared_text(const BaselineChanges& changes) {
+  if (changes.compared == 0 && changes.audits > 0) {
+    return fmt::format("Held against the baseline, by findings and not by bits: {}.",
+                       counted(changes.audits, "audit"));
+  }
   const std::size_t changed = changes.bits.total();
   return fmt::format("Of {} judged in the baseline too, {} changed bits.",
                      counted(changes.compared, "result"),
@@ -186,6 +194,7 @@ std::string valid_change_text(const BaselineChanges& changes) {
 std::string changes_behind(const Finding& finding, const Gate& gate, std::size_t most) {
   if (!gate.baseline || finding.run == kNoRun) return "";
   const std::optional<std::size_t> group = gate.baseline->group_of[finding.run];
+  if (!group && finding.call != nullptr) return "the baseline has no such audit under this label";
   if (!group)
     return fmt::format("the baseline has no machine with the label of {}", finding.machine);
   const std::vector<SettingChange>& settings = gate.baseline->groups[*group].settings;

@@ -2,10 +2,12 @@
 #include <span>
 #include <tuple>
 
+#include "reports/audits.h"
 #include "reports/file/json_writer.h"
 #include "reports/machines.h"
 #include "reports/text.h"
 #include "reports/views/answers.h"
+#include "reports/views/audit_words.h"
 #include "reports/views/gate_json.h"
 #include "reports/views/gate_notes.h"
 #include "reports/views/sections.h"
@@ -48,7 +50,11 @@ OrderedJson finding_json(const Finding& finding, const ViewOptions& options) {
   if (const KnownFinding* other = finding.known_in_other_versions) {
     object["known_in_other_versions"] = {{"name", other->name}, {"versions", other->versions()}};
   }
-  if (!finding.rerun.empty()) object["rerun"] = command_line(options.program, finding.rerun);
+  put_text(object, "rerun", rerun_text(finding, options));
+  if (finding.call == nullptr) return object;
+  object.update(json_of(*finding.call));
+  object.erase("judgement");
+  if (finding.known != nullptr) put_text(object, "workaround", finding.known->workaround);
   return object;
 }
 
@@ -116,6 +122,27 @@ OrderedJson known_json(const std::vector<Finding>& findings, const Report& repor
   return list;
 }
 
+OrderedJson evidence_json(const CallCounts& counts) {
+  OrderedJson object = json_of(counts);
+  object["judged"] = counts.judged();
+  const auto share = [&](std::uint64_t part) {
+    return counts.judged() == 0 ? OrderedJson()
+                                : OrderedJson(double(part) / double(counts.judged()));
+  };
+  object["shares"] = {{"rule", share(counts.by_rule)},
+                      {"estimate", share(counts.by_estimate)},
+                      {"neither", share(counts.by_neither)}};
+  return object;
+}
+
+OrderedJson coverage_json(const AuditRecord& audit) {
+  OrderedJson object = json_of(audit);
+  object["operations"] = evidence_json(counts_of(audit));
+  object["arithmetic"] = evidence_json(counts_of(audit, true));
+  object["operators"] = json_of(audit.operators);
+  return object;
+}
+
 OrderedJson machines_json(const Report& report) {
   const std::vector<std::string> names = shown_names_of(report);
   OrderedJson list = OrderedJson::array();
@@ -125,6 +152,7 @@ OrderedJson machines_json(const Report& report) {
                        {"torch", or_null(torch_version_of(report.runs[i]))}};
     object["simulated_gpus"] = simulated_gpus_of(report.runs[i]);
     object.update(json_of(report.runs[i]));
+    if (const auto& audit = report.runs[i].audit) object["audit"] = coverage_json(*audit);
     list.push_back(std::move(object));
   }
   return list;
@@ -140,7 +168,7 @@ OrderedJson common_json(const Ruling& ruling, const Line& answer, const Report& 
   object["machines"] = machines_json(report);
   object["absent"] = json_of(report.absent);
   object["known"] = known_json(findings, report, options);
-  std::erase_if(findings, [](const Finding& finding) { return finding.known != nullptr; });
+  std::erase_if(findings, [](const Finding& finding) { return finding.known_in_suites(); });
   object["findings"] = findings_json(findings, report, options);
   return object;
 }
@@ -205,6 +233,18 @@ std::string run_json(const Report& report, const KnownFindings& known, const Vie
       common_json(results.ruling, run_answer(report, results, findings), report, findings, options);
   put_results(object, results);
   object["causes"] = causes_json(torch_causes(report));
+  return json_line(std::move(object)) + "\n";
+}
+
+std::string audit_json(const Report& report, const KnownFindings& known, bool strict,
+                       const ViewOptions& options) {
+  const std::vector<Finding> findings = findings_of(report, known);
+  OrderedJson object =
+      common_json(results_of(report, findings).ruling, audit_answer(report, findings, strict),
+                  report, findings, options);
+  object["passed"] =
+      std::ranges::none_of(findings, [&](const Finding& one) { return one.fails(strict); });
+  object.update(coverage_json(*report.runs.front().audit));
   return json_line(std::move(object)) + "\n";
 }
 

@@ -7,6 +7,7 @@
 #include "reports/machines.h"
 #include "reports/text.h"
 #include "reports/views/answers.h"
+#include "reports/views/audit_words.h"
 #include "reports/views/escapes.h"
 #include "reports/views/gate_notes.h"
 #include "reports/views/sections.h"
@@ -119,13 +120,18 @@ class JunitWriter {
       add_line(subject_of(*finding) +
                (where_text(*finding).empty() ? "" : ": " + where_text(*finding)));
       add_line(evidence_of(*finding));
+      if (finding->call == nullptr) continue;
+      add_line(operands_text(*finding->call));
+      std::ranges::for_each(further_notes(*finding, 1), add_line);
     }
     if (shown.size() < findings.size()) {
       add_line("... and " + counted(findings.size() - shown.size(), "more finding"));
     }
     const Finding& first = *findings.front();
-    add_line(changes_behind({.run = run, .machine = machine}, *gate_, 4));
-    if (!first.rerun.empty()) text += xml_text(command_line(options_->program, first.rerun)) + "\n";
+    add_line(changes_behind({.run = run, .machine = machine, .call = first.call}, *gate_, 4));
+    if (const std::string command = rerun_text(first, *options_); !command.empty()) {
+      text += xml_text(command) + "\n";
+    }
     const std::string where = where_text(first);
     const std::string message =
         fmt::format("{} on {}{}", subject_of(first), machine, where.empty() ? "" : ": " + where);

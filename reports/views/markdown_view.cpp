@@ -68,9 +68,9 @@ std::string findings_text(const char* heading, const std::vector<Finding>& findi
     }
     rows.push_back({fmt::format("{}: {}", subject_of(first), extent_of(fold)),
                     machines_text(fold, names), where_text(first), evidence});
-    // One line that starts with the program's name cannot end the fence.
-    const std::string command = command_line(options.program, first.rerun);
-    if (!first.rerun.empty() && command.size() <= kLongestCommand) commands += command + "\n";
+    // One line that starts with a program's name cannot end the fence.
+    const std::string command = rerun_text(first, options);
+    if (!command.empty() && command.size() <= kLongestCommand) commands += command + "\n";
   }
   return fmt::format(
       "\n### {}\n{}{}", heading,
@@ -91,6 +91,21 @@ std::string notes_text(const char* heading, const Notes& notes) {
     for (Row& row : rows) row.pop_back();
   }
   return fmt::format("\n### {}\n{}", heading, table_text(headings, rows, notes.size()));
+}
+
+// The known faults that audited programs met.
+Notes workaround_notes(const Gate& gate) {
+  Notes notes;
+  for (const Fold& fold : folds_of(gate.failures)) {
+    const Finding& first = *fold.front();
+    if (first.call == nullptr || first.known == nullptr) continue;
+    const KnownFinding& known = *first.known;
+    notes.push_back({fmt::format("{}: {}", subject_of(first), known.reason)});
+    for (const std::string& detail : {known.workaround, known.upstream}) {
+      if (!detail.empty()) notes.back().details.push_back(detail);
+    }
+  }
+  return notes;
 }
 
 Notes excused_notes(const Gate& gate) {
@@ -144,6 +159,7 @@ std::string check_markdown(const Report& report, const Gate& gate, const ViewOpt
          findings_text("Failures", gate.failures, report, gate, options) +
          findings_text(gate.passed() ? "Accepted" : "Also in need of accepting", gate.accepted,
                        report, gate, options) +
+         notes_text("Known faults and their workarounds", workaround_notes(gate)) +
          notes_text("Twins that differ", twin_notes(report, gate.twins, kMostNames)) +
          notes_text("Since the baseline", change_notes(report, gate, kMostNames)) +
          notes_text("Why valid bits changed", cause_notes(gate, kMostNames)) +

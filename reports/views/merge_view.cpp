@@ -4,6 +4,7 @@
 #include <set>
 #include <span>
 
+#include "reports/audits.h"
 #include "reports/machines.h"
 #include "reports/text.h"
 #include "reports/views/answers.h"
@@ -76,7 +77,7 @@ std::string left_out_text(const Report& report, const Comparison& all) {
   std::vector<std::string> parts;
   if (all.alone > 0) {
     parts.push_back(fmt::format("{} that only one {} ran", counted(all.alone, "case"),
-                                report.runs.size() > 1 ? "machine" : "backend"));
+                                suite_run_count(report) > 1 ? "machine" : "backend"));
   }
   if (all.redefined > 0)
     parts.push_back(counted(all.redefined, "case") + " with other inputs in another suite version");
@@ -88,6 +89,7 @@ std::string left_out_text(const Report& report, const Comparison& all) {
   std::set<std::string> selections;
   std::set<std::string> versions;
   for (const RunRecord& run : report.runs) {
+    if (run.audit) continue;
     selections.insert(run.selection + (run.filters.empty() ? "" : " (filtered)"));
     versions.insert(std::to_string(run.suite_version));
   }
@@ -203,6 +205,7 @@ std::string merge_text(const Report& report, const KnownFindings& known,
                                 absent_section(report, options),
                                 twins_section(report, odd_twins_of(report), options),
                                 machines_section(report, options),
+                                audits_section(report, options),
                                 operations_section(merged.libraries.front(), options),
                                 causes_section(merged.libraries.front().causes, report, options),
                                 partings_section(merged.all, options),

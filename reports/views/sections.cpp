@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "reports/audits.h"
 #include "reports/machines.h"
 #include "reports/text.h"
 
@@ -47,7 +48,7 @@ std::string description_of(const RunRecord& run) {
   const std::string version = torch_version_of(run);
   const std::string blas = blas_of(run);
   const std::string cores = fact(run.machine, "cores");
-  std::vector<std::string> parts{version.empty() ? "PyTorch not tested"
+  std::vector<std::string> parts{version.empty() ? (run.audit ? "" : "PyTorch not tested")
                                                  : "PyTorch " + version +
                                                        (blas.empty() ? "" : " (" + blas + ")")};
   const std::vector<std::string> simulated = simulated_gpus_of(run);
@@ -100,7 +101,7 @@ Section machines_section(const Report& report, const ViewOptions& options) {
       const bool namesake = names[i] != run.name;
       const std::string text = fmt::format(
           "{}{}: {}", names[i], namesake || options.verbose ? " (" + run.started + ")" : "",
-          description_of(run));
+          (run.audit ? "audit of " + program_of(*run.audit) + ", " : "") + description_of(run));
       append(lines,
              wrapped(text, {.hanging = 2, .most_lines = names.size() > 1 ? 1U : 2U}, options));
     }

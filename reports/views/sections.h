@@ -25,10 +25,17 @@ std::string known_note(const Finding& finding);
 
 // "bug in sum", "missing label"
 std::string subject_of(const Finding& finding);
-// "CASE on BACKEND", as far as it has them.
+// "CASE on BACKEND", as far as it has them; for an audit's, its place in the program.
 std::string where_text(const Finding& finding);
 // Its detail and its worst element.
 std::string evidence_of(const Finding& finding);
+// The command that shows it again, or nothing.
+std::string rerun_text(const Finding& finding, const ViewOptions& options);
+
+// audit_view.cpp
+
+// A row for each audit.
+Section audits_section(const Report& report, const ViewOptions& options);
 
 // finding_sections.cpp
 

@@ -8,6 +8,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "reports/audits.h"
 #include "reports/machines.h"
 #include "verdict/hardware/simulated.h"
 
@@ -30,7 +31,7 @@ Row& row_named(std::vector<Row>& rows, const std::string& name, std::string Row:
 Ruling gravest_new(const std::vector<Finding>& findings) {
   Ruling ruling;
   for (const Finding& finding : findings) {
-    if (finding.known != nullptr || finding.kind == FindingKind::untested_gpu) continue;
+    if (finding.known_in_suites() || finding.kind == FindingKind::untested_gpu) continue;
     ruling.raise_to(ruling_of(finding.judgement));
   }
   return ruling;
@@ -88,6 +89,7 @@ void add_factors(std::vector<Factors>& sets, const std::vector<Factors>& more) {
 std::vector<std::string> libraries_in(const Report& report) {
   std::set<std::string> names;
   for (const RunRecord& run : report.runs) {
+    if (run.audit) continue;
     for (const BackendRecord& backend : run.backends) names.insert(library_of(backend));
   }
   names.erase("");
@@ -123,6 +125,7 @@ Results results_of(const Report& report, const std::vector<Finding>& findings) {
   std::map<std::size_t, std::vector<const Finding*>> by_run;
   for (const Finding& finding : findings) by_run[finding.run].push_back(&finding);
   Results results{.ruling = gravest_new(findings)};
+  results.ruling.raise_to(ruling_of_sound_calls(report));
   std::unordered_map<std::string_view, std::size_t> rows;
   const auto row_of = [&](const std::string& name) -> BackendRow& {
     const auto [row, is_new] = rows.try_emplace(name, rows.size());
@@ -131,6 +134,7 @@ Results results_of(const Report& report, const std::vector<Finding>& findings) {
   };
   std::unordered_set<std::string_view> ids;
   for (std::size_t run = 0; run < report.runs.size(); ++run) {
+    if (report.runs[run].audit) continue;
     const std::map<Place, Rulings> rulings = rulings_by_place(by_run[run]);
     for (const BackendRecord& backend : report.runs[run].backends) row_of(backend.name);
     for (const CaseRecord& record : report.runs[run].cases) {
@@ -199,7 +203,8 @@ Merged merged_of(const Report& report, const KnownFindings& known,
   for (const Split& split : merged.all.cases) {
     if (split.without_known.cause != kRngLayout) merged.ruling.raise_to(split.without_known);
   }
-  if (merged.all.cases.empty()) {
+  merged.ruling.raise_to(ruling_of_sound_calls(report));
+  if (merged.all.cases.empty() && !has_only_audits(report)) {
     merged.ruling.raise_to({.verdict = Verdict::unproven, .cause = "nothing-compared"});
   }
   return merged;

@@ -24,6 +24,12 @@ std::string merge_text(const Report& report, const KnownFindings& known,
 std::string merge_json(const Report& report, const KnownFindings& known,
                        const ViewOptions& options);
 
+// Of a report that is one audit. Under `strict`, `unproven` fails too.
+std::string audit_text(const Report& report, const KnownFindings& known, bool strict,
+                       const ViewOptions& options);
+std::string audit_json(const Report& report, const KnownFindings& known, bool strict,
+                       const ViewOptions& options);
+
 // `gate` is what check() made of `report`.
 std::string check_text(const Report& report, const Gate& gate, const ViewOptions& options);
 std::string check_json(const Report& report, const Gate& gate, const ViewOptions& options);

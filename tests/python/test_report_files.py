@@ -74,7 +74,7 @@ def whole_numbers(text):
 def test_a_real_report_opens_whole(merged, sample):
     before = json.loads(sample.read_text())
     jsonschema.validate(before, SCHEMA)
-    assert json.loads(merged(sample)) == {**before, "version": 2}
+    assert json.loads(merged(sample)) == {**before, "version": 3}
 
 
 FORMS = {

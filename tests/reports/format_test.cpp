@@ -116,8 +116,8 @@ TEST(Format, PutsEachCaseOnALine) {
 TEST(Format, ReadsTheSameAfterReformatting) {
   std::string text = "\xef\xbb\xbf";
   for (const char c : sample()) text += c == '\n' ? std::string("\r\n\t  ") : std::string(1, c);
-  text = replaced(text, R"("format":"samebits-report","version":2,)", "");
-  text.insert(text.rfind('}'), R"(, "version": 2.0, "format": "samebits-report")");
+  text = replaced(text, R"("format":"samebits-report","version":3,)", "");
+  text.insert(text.rfind('}'), R"(, "version": 3.0, "format": "samebits-report")");
   text = replaced(text, R"("reference":1.0)", R"("reference":1)");
   EXPECT_EQ(serialize_report(parse_report(text, "r.json")), sample());
   const Report zero = parse_report(replaced(sample(), "61.5", "-0"), "r.json");
@@ -136,9 +136,9 @@ TEST(Format, RefusesEveryTruncation) {
 TEST(Format, NamesThePlaceAndCauseOfDamage) {
   const std::vector<std::array<std::string, 3>> damages{
       {"samebits-report", "other", "not a samebits report"},
-      {R"("version":2)", R"("version":3)", "version, 3, is newer"},
-      {R"("version":2)", R"("version":0)", "at version: versions start at 1"},
-      {R"("version":2)", R"("version":"1")", "at version: expected a whole number"},
+      {R"("version":3)", R"("version":4)", "version, 4, is newer"},
+      {R"("version":3)", R"("version":0)", "at version: versions start at 1"},
+      {R"("version":3)", R"("version":"1")", "at version: expected a whole number"},
       {R"("name":"a")", R"("name":3)", "at runs[0].name: expected text, found 3"},
       {R"("name":"a",)", "", R"(at runs[0]: the field "name" is missing)"},
       {R"("name":"a")", R"("name":"a","name":"b")", "runs[0].name: the field appears twice"},
@@ -174,7 +174,7 @@ TEST(Format, RefusesOtherFiles) {
   EXPECT_THAT(refusal(sample() + '\0' + sample()), HasSubstr("is zero"));
   EXPECT_THAT(refusal(R"({"format":"samebits-report","version":1,"runs":[]})"),
               HasSubstr("at least one run"));
-  EXPECT_THAT(refusal(R"({"format":"samebits-report","runs":[{"cases":[{"new":1}]}],"version":3})"),
+  EXPECT_THAT(refusal(R"({"format":"samebits-report","runs":[{"cases":[{"new":1}]}],"version":4})"),
               HasSubstr("newer"));
 }
 
