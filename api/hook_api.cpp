@@ -15,9 +15,9 @@ void* samebits_hook_begin(const char* folder, samebits::HookServices services) {
 }
 
 std::uint32_t samebits_hook_meet(void* audit, HookBytes op, Handling* handling) {
-  samebits::Operator met = Unpacker({op.data, op.size}).op();
+  const samebits::Operator met = Unpacker({op.data, op.size}).op();
   *handling = handling_of(met);
-  return static_cast<Auditor*>(audit)->meet(std::move(met));
+  return static_cast<Auditor*>(audit)->meet(met);
 }
 
 bool samebits_hook_admit(void* audit, std::uint32_t op, std::uint64_t signature,

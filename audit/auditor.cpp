@@ -1,25 +1,24 @@
 #include "audit/auditor.h"
 
-#include <fmt/format.h>
-
 #include "audit/call_log.h"
 #include "audit/services.h"
 #include "trace/examine.h"
 
 namespace samebits::audit {
 
-Auditor::Auditor(std::filesystem::path folder, HookServices services)
-    : folder_(std::move(folder)), services_(services) {
-  if (const char* file = std::getenv("SAMEBITS_AUDIT_CALLS")) calls_.open(file);
-}
+Auditor::Auditor(const std::filesystem::path& folder, HookServices services)
+    : options_(options_in(folder)), services_(services), account_(folder, options_.reproducers) {}
 
-std::uint32_t Auditor::meet(Operator op) {
+std::uint32_t Auditor::meet(const Operator& op) {
   const std::scoped_lock lock(mutex_);
-  operators_.push_back(std::move(op));
+  operators_.push_back(account_.row_of(op));
   return static_cast<std::uint32_t>(operators_.size() - 1);
 }
 
-bool Auditor::admit(std::uint32_t /*op*/, std::uint64_t /*signature*/, std::uint64_t /*elements*/) {
+bool Auditor::admit(std::uint32_t op, std::uint64_t signature, std::uint64_t /*elements*/) {
+  const std::scoped_lock lock(mutex_);
+  operators_.at(op).count(Calls::seen);
+  Account::begin(signature);
   return true;
 }
 
@@ -31,12 +30,12 @@ void Auditor::judge(std::uint64_t signature, const OperatorCall& call, const Res
     circumstances.first = judged_[signature]++ == 0;
   }
   const Examination found = examine(call, results, circumstances);
-  const std::scoped_lock lock(mutex_);
-  if (calls_.is_open()) calls_ << call_line(call, place, found) << std::flush;
+  account_.enter({signature, call, results, place, circumstances, found});
+  if (options_.calls) append_to_file(*options_.calls, call_line(call, place, found));
 }
 
 void Auditor::note_unseen(std::string_view kind, std::string_view name) {
-  fmt::print(stderr, "unseen: {} {}\n", kind, name);
+  account_.note_unseen(kind, name);
 }
 
 }  // namespace samebits::audit

@@ -1,32 +1,33 @@
 // One process's audit: decides which calls to judge, judges them and keeps the account.
 #pragma once
 
-#include <deque>
 #include <filesystem>
-#include <fstream>
 #include <mutex>
+#include <vector>
 
+#include "audit/account.h"
+#include "audit/options.h"
 #include "core/hook_abi.h"
-#include "trace/examination.h"
 
 namespace samebits::audit {
 
 class Auditor {
  public:
-  Auditor(std::filesystem::path folder, HookServices services);
+  // The folder is a Session's.
+  Auditor(const std::filesystem::path& folder, HookServices services);
 
-  std::uint32_t meet(Operator op);
+  std::uint32_t meet(const Operator& op);
   bool admit(std::uint32_t op, std::uint64_t signature, std::uint64_t elements);
   void judge(std::uint64_t signature, const OperatorCall& call, const Results& results,
              const Place& place);
   void note_unseen(std::string_view kind, std::string_view name);
 
  private:
-  std::filesystem::path folder_;
+  Options options_;
   HookServices services_;
-  std::ofstream calls_;
+  Account account_;
   std::mutex mutex_;
-  std::deque<Operator> operators_;
+  std::vector<Journal::Row> operators_;
   std::map<std::uint64_t, std::uint64_t> judged_;
 };
 

@@ -27,15 +27,18 @@ void keep_results(void* context, HookBytes bytes) {
   });
 }
 
+}  // namespace
+
 std::string device_of(const OperatorCall& call) {
   std::string device = "cpu";
   for_each_operand(call.arguments, [&](const Ref&, const Operand& operand) {
     if (operand.device != "cpu") device = operand.device;
   });
-  return device;
+  // A factory has no tensor to go by.
+  const Value* asked = find_value(call.arguments, "device");
+  const auto* name = asked == nullptr ? nullptr : asked->as<std::string>();
+  return device == "cpu" && name != nullptr && name->starts_with("cuda:") ? *name : device;
 }
-
-}  // namespace
 
 Circumstances circumstances_of(const OperatorCall& call, const HookServices& services) {
   const auto rerun = [services](const OperatorCall& other) {

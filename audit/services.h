@@ -6,6 +6,9 @@
 
 namespace samebits::audit {
 
+// Where the call computes: "cpu", "cuda:0".
+std::string device_of(const OperatorCall& call);
+
 // The call must outlive what is returned.
 Circumstances circumstances_of(const OperatorCall& call, const HookServices& services);
 

@@ -1,29 +1,16 @@
 // One audit from start to end, over however many processes. Each of them is given the session's
-// folder, reads the options there and leaves its journal there.
+// folder, reads the options there and writes into its journal.
 #pragma once
 
 #include <chrono>
 #include <filesystem>
-#include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
+#include "audit/options.h"
 #include "reports/views/views.h"
 
 namespace samebits::audit {
-
-struct Options {
-  bool all = false;     // judge every call
-  bool strict = false;  // `unproven` fails too
-  // A line of JSON for each judged call.
-  std::optional<std::filesystem::path> calls;
-  // Made at the first finding, and only ever added to. Empty for no reproducers.
-  std::filesystem::path reproducers = "samebits-findings";
-  std::string name;  // as in `run`
-  std::string label;
-  std::vector<std::string> command;  // what is audited, for the report
-};
 
 struct Conclusion {
   Report report;  // of one run
@@ -47,15 +34,18 @@ class Session {
   // For samebits_hook_begin. It is absolute.
   [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
 
-  // From the journals as they stand, whether or not their processes ended well. `failure` is empty,
+  // From the journal as it stands, whether or not the processes ended well. `failure` is empty,
   // or follows "the program": "exited with status 3", "raised ValueError".
   [[nodiscard]] Conclusion conclude(const std::string& failure = "") const;
 
  private:
+  void remove_folder() const;
+
   Options options_;
   std::filesystem::path folder_;
-  int owner_;  // a process id
-  std::string started_;
+  std::filesystem::path working_folder_;
+  int owner_;      // a process id
+  RunRecord run_;  // what is known at the start
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 

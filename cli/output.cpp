@@ -37,6 +37,12 @@ void require_own_file(std::string_view flag, const std::filesystem::path& file,
   }
 }
 
+void declare_identity(Flags& flags, std::string& name, std::string& label) {
+  flags.text("--name", "TEXT", name, "Call this machine so in the report (default: its host name)");
+  flags.text("--label", "TEXT", label,
+             "Machines with one label stand in for each other (default: the hardware class)");
+}
+
 ViewOptions view_options(const OutputFlags& flags) {
   const char* program = std::getenv("SAMEBITS_PROGRAM");
   return {.program = program != nullptr ? program : "samebits",

@@ -19,6 +19,9 @@ void announce(const std::filesystem::path& file);
 void require_own_file(std::string_view flag, const std::filesystem::path& file,
                       const std::vector<std::filesystem::path>& others);
 
+// --name and --label, for the commands that make a run.
+void declare_identity(Flags& flags, std::string& name, std::string& label);
+
 ViewOptions view_options(const OutputFlags& flags);
 
 }  // namespace samebits

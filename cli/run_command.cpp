@@ -79,10 +79,7 @@ Action declare_run(Flags& flags) {
              "Write the report here (default: samebits-report.json; none with --case)");
   arguments->page.declare(flags);
   arguments->run.declare(flags);
-  flags.text("--name", "TEXT", arguments->name,
-             "Call this machine so in the report (default: its host name)");
-  flags.text("--label", "TEXT", arguments->label,
-             "Machines with one label stand in for each other (default: the hardware class)");
+  declare_identity(flags, arguments->name, arguments->label);
   flags.flag("--list", arguments->list, "Print the selected cases' names and run nothing");
   return [arguments](const OutputFlags& output) { return run_command(*arguments, output); };
 }

@@ -1,5 +1,6 @@
 #include "suites/machine.h"
 
+#include <fmt/chrono.h>
 #include <fmt/format.h>
 #include <gnu/libc-version.h>
 #include <sys/utsname.h>
@@ -7,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ctime>
 #include <fstream>
 
 #include "core/glob.h"
@@ -79,6 +81,13 @@ utsname system_names() {
 }  // namespace
 
 std::string host_name() { return system_names().nodename; }
+
+std::string utc_now() {
+  const std::time_t now = std::time(nullptr);
+  std::tm parts{};
+  gmtime_r(&now, &parts);
+  return fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", parts);
+}
 
 Facts machine_facts() {
   const utsname system = system_names();

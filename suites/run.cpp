@@ -1,11 +1,10 @@
 #include "suites/run.h"
 
-#include <fmt/chrono.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cfenv>
-#include <ctime>
+#include <chrono>
 #include <set>
 
 #include "core/error.h"
@@ -19,13 +18,6 @@
 
 namespace samebits {
 namespace {
-
-std::string utc_now() {
-  const std::time_t now = std::time(nullptr);
-  std::tm parts{};
-  gmtime_r(&now, &parts);
-  return fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", parts);
-}
 
 void append(Discovery& all, Discovery more, const std::vector<std::string>& rerun_arguments = {}) {
   for (BackendSpec& backend : more.backends) {
