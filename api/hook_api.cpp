@@ -1,39 +1,103 @@
-// The functions of core/hook_abi.h.
+// The functions of core/hook_abi.h. The engine runs in the default floating-point environment, and
+// the hook's services in the program's.
+
+#include <cstdio>
 
 #include "audit/auditor.h"
+#include "core/environment.h"
 #include "core/hook_abi.h"
 #include "core/packet.h"
 #include "trace/handling.h"
 
+namespace samebits {
+namespace {
+
+using audit::Auditor;
+
+HookServices hooks_services;  // a process has one hook
+thread_local DefaultEnvironment* judging = nullptr;
+
+template <auto Service>
+bool serve_as_program(HookBytes request, HookReply reply) {
+  const auto serve = [&] { return (hooks_services.*Service)(request, reply); };
+  return judging == nullptr ? serve() : judging->as_caller(serve);
+}
+
+// Whatever goes wrong must neither reach the program nor pass in silence.
+template <class Work>
+void accounting_for_failure(void* audit, Work work) noexcept {
+  try {
+    try {
+      work(*static_cast<Auditor*>(audit));
+    } catch (const std::exception& error) {
+      static_cast<Auditor*>(audit)->note_unseen("calls that could not be judged", error.what());
+    }
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "samebits: the audit is incomplete: %s\n", error.what());
+  }
+}
+
+}  // namespace
+}  // namespace samebits
+
+using samebits::accounting_for_failure;
+using samebits::DefaultEnvironment;
 using samebits::Handling;
 using samebits::HookBytes;
+using samebits::HookServices;
 using samebits::Unpacker;
 using samebits::audit::Auditor;
 
-void* samebits_hook_begin(const char* folder, samebits::HookServices services) {
-  return new Auditor(folder, services);
+void* samebits_hook_begin(const char* folder, HookServices services) {
+  const DefaultEnvironment environment;
+  samebits::hooks_services = services;
+  try {
+    return new Auditor(folder, {samebits::serve_as_program<&HookServices::rerun>,
+                                samebits::serve_as_program<&HookServices::describe>});
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "samebits: %s\n", error.what());
+    return nullptr;
+  }
 }
 
 std::uint32_t samebits_hook_meet(void* audit, HookBytes op, Handling* handling) {
-  const samebits::Operator met = Unpacker({op.data, op.size}).op();
-  *handling = handling_of(met);
-  return static_cast<Auditor*>(audit)->meet(met);
+  std::uint32_t number = 0;
+  *handling = Handling::look_inside;
+  accounting_for_failure(audit, [&](Auditor& auditor) {
+    const samebits::Operator met = Unpacker({op.data, op.size}).op();
+    const Handling chosen = handling_of(met);
+    number = auditor.meet(met);
+    *handling = chosen;
+  });
+  return number;
 }
 
+// Changing the environment would cost more than all the rest, and no verdict depends on this.
 bool samebits_hook_admit(void* audit, std::uint32_t op, std::uint64_t signature,
                          std::uint64_t elements) {
-  return static_cast<Auditor*>(audit)->admit(op, signature, elements);
+  bool admitted = false;
+  accounting_for_failure(
+      audit, [&](Auditor& auditor) { admitted = auditor.admit(op, signature, elements); });
+  return admitted;
 }
 
 void samebits_hook_judge(void* audit, std::uint64_t signature, HookBytes call) {
-  Unpacker packet({call.data, call.size});
-  const samebits::OperatorCall made = packet.call();
-  const samebits::Results results = packet.values();
-  static_cast<Auditor*>(audit)->judge(signature, made, results, packet.place());
+  DefaultEnvironment environment;
+  samebits::judging = &environment;
+  accounting_for_failure(audit, [&](Auditor& auditor) {
+    Unpacker packet({call.data, call.size});
+    const samebits::OperatorCall made = packet.call();
+    const samebits::Results results = packet.values();
+    auditor.judge(signature, made, results, packet.place());
+  });
+  samebits::judging = nullptr;
 }
 
 void samebits_hook_unseen(void* audit, const char* kind, const char* name) {
-  static_cast<Auditor*>(audit)->note_unseen(kind, name);
+  accounting_for_failure(audit, [&](Auditor& auditor) { auditor.note_unseen(kind, name); });
 }
 
-void samebits_hook_end(void* audit) { delete static_cast<Auditor*>(audit); }
+void samebits_hook_end(void* audit) {
+  const DefaultEnvironment environment;
+  delete static_cast<Auditor*>(audit);
+}

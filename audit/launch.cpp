@@ -84,7 +84,7 @@ pid_t start_command(const Launch& request) {
   const std::vector<char*> argv = pointers_to(words);
   std::vector<std::string> variables =
       environment_with({{"SAMEBITS_AUDIT", request.folder.string()},
-                        {"SAMEBITS_AUDIT_PROGRAM", fs::read_symlink("/proc/self/exe").string()},
+
                         {"PYTHONPATH", python_path()}});
   const std::vector<char*> envp = pointers_to(variables);
 
@@ -142,7 +142,8 @@ class Lookout {
       has_torch = has_torch || line.ends_with("/libtorch_cpu.so");
       has_hook = has_hook || line.ends_with("/libsamebits.so");
     }
-    if (!has_torch) return;
+    // For a moment after it is started, a process still shows its parent's libraries.
+    if (!has_torch || seen_once_.insert(id).second) return;
     settled_.insert(id);
     // The start-up code leaves this mark before it imports torch.
     std::error_code ignored;
@@ -159,6 +160,7 @@ class Lookout {
 
   pid_t root_;
   fs::path folder_;
+  std::set<pid_t> seen_once_;
   std::set<pid_t> settled_;
   std::chrono::steady_clock::time_point last_ = std::chrono::steady_clock::now();
   std::chrono::milliseconds pause_ = 100ms;

@@ -6,25 +6,15 @@
 namespace samebits::audit {
 namespace {
 
-// The reply's tensors last only as long as the callback, so they are copied there.
 struct Answer {
   std::string bytes;
-  Results results;
+  std::shared_ptr<void> loan;
 };
 
-void keep_bytes(void* context, HookBytes bytes) {
-  static_cast<Answer*>(context)->bytes.assign(bytes.data, bytes.size);
-}
-
-void keep_results(void* context, HookBytes bytes) {
+void keep(void* context, HookBytes bytes, HookLoan loan) {
   Answer& answer = *static_cast<Answer*>(context);
-  Unpacker reply({bytes.data, bytes.size});
-  answer.bytes = reply.text();
-  if (reply.at_end()) return;
-  answer.results = reply.values();
-  change_each_operand(answer.results, [](const Ref&, Operand& operand) {
-    operand.tensor = operand.tensor.clone();
-  });
+  if (loan.thing != nullptr) answer.loan.reset(loan.thing, loan.release);
+  answer.bytes.assign(bytes.data, bytes.size);
 }
 
 }  // namespace
@@ -44,15 +34,22 @@ Circumstances circumstances_of(const OperatorCall& call, const HookServices& ser
   const auto rerun = [services](const OperatorCall& other) {
     const std::string bytes = Packer()(other).bytes();
     Answer answer;
-    if (!services.rerun({bytes.data(), bytes.size()}, {&answer, keep_results})) {
-      throw Unsupported(answer.bytes);
-    }
-    return std::move(answer.results);
+    const bool ran = services.rerun({bytes.data(), bytes.size()}, {&answer, keep});
+    Unpacker reply(answer.bytes);
+    const std::string complaint = reply.text();
+    if (!ran) throw Unsupported(complaint);
+    Results results = reply.values();
+    change_each_operand(results, [&](const Ref&, Operand& operand) {
+      const Tensor& lent = operand.tensor;
+      operand.tensor = Tensor::over(lent.format(), lent.storage(), answer.loan)
+                           .view(lent.shape(), lent.strides(), lent.offset());
+    });
+    return results;
   };
   const auto description = [services, &call] {
     const std::string device = device_of(call);
     Answer answer;
-    const bool described = services.describe({device.data(), device.size()}, {&answer, keep_bytes});
+    const bool described = services.describe({device.data(), device.size()}, {&answer, keep});
     Unpacker reply(answer.bytes);
     const std::string complaint = reply.text();
     if (!described) throw Error(complaint);

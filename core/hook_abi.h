@@ -21,10 +21,16 @@ struct HookBytes {
   std::size_t size;
 };
 
-// Hands bytes back. They, and their tensors, last until it returns.
+// Something of the hook's, which the receiver must release unless it is null.
+struct HookLoan {
+  void* thing;
+  void (*release)(void* thing);
+};
+
+// Hands bytes back. They last until it returns, and their tensors as long as the loan.
 struct HookReply {
   void* context;
-  void (*give)(void* context, HookBytes bytes);
+  void (*give)(void* context, HookBytes bytes, HookLoan loan);
 };
 
 // Each replies with an empty text and its answer and returns true, or with the text of an error.

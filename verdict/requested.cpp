@@ -52,6 +52,9 @@ std::string for_atomics(const Judgement& judgement, Format format) {
 
 std::string requested_by(const Judgement& judgement, const Call& call, const Description& backend) {
   if (judgement.verdict != Verdict::precision) return "";
+  if (judgement.cause == "flush-to-zero" && says(backend.switches, "set_flush_denormal", "on")) {
+    return switch_if_on(backend, "set_flush_denormal");
+  }
   if (call.operation == "matmul" || call.operation == "dot") {
     return for_product(judgement, call.input("a").format(), backend);
   }

@@ -8,14 +8,14 @@ set(adapter_sources adam.cpp describe.cpp device.cpp entry.cpp functions.cpp hos
 list(TRANSFORM adapter_sources PREPEND adapter/)
 set(shipped ${adapter_sources} adapter/describe.h adapter/device.h adapter/host.h adapter/isa.h
             adapter/operations.h adapter/system.h worker.py)
-set(hook_sources hook/entry.cpp hook/rerun.cpp hook/values.cpp hook/watcher.cpp)
-list(APPEND shipped ${hook_sources} hook/rerun.h hook/values.h hook/watcher.h
-            startup/sitecustomize.py)
+file(GLOB hook_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} hook/*.cpp)
+file(GLOB hook_others CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} hook/*.h startup/*.py)
+list(APPEND shipped ${hook_sources} ${hook_others})
 list(TRANSFORM shipped PREPEND kernels/torch/)
 foreach(name call format guard operator_call packet serve tensor wire)
   list(APPEND shipped core/${name}.cpp core/${name}.h)
 endforeach()
-list(APPEND shipped core/backend.h core/error.h core/hook_abi.h)
+list(APPEND shipped core/backend.h core/error.h core/float_modes.cpp core/hook_abi.h)
 
 foreach(file ${shipped})
   add_custom_command(OUTPUT ${SAMEBITS_DATA_DIR}/${file}

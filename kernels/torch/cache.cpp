@@ -38,15 +38,7 @@ std::string stamp_of(const fs::path& path) {
 }
 
 void add_sources(Hash& hash, Part part) {
-  std::vector<fs::path> files;
-  for (const char* folder :
-       {"core", part == Part::hook ? "kernels/torch/hook" : "kernels/torch/adapter"}) {
-    for (const auto& entry : fs::directory_iterator(data_directory() / folder)) {
-      files.push_back(entry.path());
-    }
-  }
-  std::ranges::sort(files);
-  for (const fs::path& file : files) {
+  for (const fs::path& file : sources_of(part)) {
     hash.add(file.filename().string()).add(read_file(file, kMostFileBytes));
   }
   hash.add(compile_recipe(part));
@@ -84,12 +76,11 @@ fs::path temporary_root() {
       (status.st_mode & (S_IWGRP | S_IWOTH)) == 0) {
     return root;
   }
-  throw Unavailable(
-      Unavailable::Kind::adapter_failed,
-      fmt::format("there is nowhere to keep the LibTorch adapter: HOME is not writable, "
-                  "and {} is not a private folder of this user",
-                  root.string()),
-      kMoveCache);
+  throw Unavailable(Unavailable::Kind::adapter_failed,
+                    fmt::format("there is nowhere to keep compiled code: HOME is not writable, "
+                                "and {} is not a private folder of this user",
+                                root.string()),
+                    kMoveCache);
 }
 
 bool can_be_written(fs::path folder) {
@@ -99,6 +90,8 @@ bool can_be_written(fs::path folder) {
 }
 
 }  // namespace
+
+const char* name_of(Part part) { return part == Part::hook ? "the hook" : "the LibTorch adapter"; }
 
 fs::path cache_root() {
   const fs::path chosen = variable("SAMEBITS_CACHE_DIR");
@@ -183,7 +176,7 @@ std::unique_ptr<Descriptor> Cache::lock() const {
   }
   // A file system without locks only costs double work: each run builds in a folder of its own.
   if (flock(file->number(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    std::fputs("Waiting for another run to compile the LibTorch adapter...\n", stderr);
+    fmt::print(stderr, "Waiting for another run to compile {}...\n", name_of(part_));
     while (flock(file->number(), LOCK_EX) != 0 && errno == EINTR) {
     }
   }

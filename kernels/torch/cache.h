@@ -17,6 +17,8 @@ std::filesystem::path cache_root();
 
 // The adapter serves the suites, and the hook watches a user's program.
 enum class Part : unsigned char { adapter, hook };
+// "the hook"
+const char* name_of(Part part);
 
 class Cache {
  public:
@@ -26,7 +28,9 @@ class Cache {
 
   [[nodiscard]] Part part() const { return part_; }
   [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
-  [[nodiscard]] std::filesystem::path adapter() const { return folder_ / "adapter.so"; }
+  [[nodiscard]] std::filesystem::path adapter() const {
+    return folder_ / (part_ == Part::hook ? "hook.so" : "adapter.so");
+  }
   [[nodiscard]] std::filesystem::path log() const { return folder_ / "log.txt"; }
   // Changes whenever the adapter is replaced; empty if there is none.
   [[nodiscard]] std::string adapter_stamp() const;

@@ -9,7 +9,9 @@
 #include <cerrno>
 #include <chrono>
 #include <cstdlib>
+#include <fstream>
 #include <list>
+#include <set>
 #include <sstream>
 
 #include "core/installation.h"
@@ -31,10 +33,11 @@ constexpr std::size_t kQuotedBytes = 300;
 constexpr const char* kGetCompiler =
     "install a C++20 compiler (GCC 11 or later), or name one in CXX";
 
-// All the arithmetic is in LibTorch, so the adapter needs no optimising. PyTorch's releases define
-// NDEBUG, and some of its classes change size with it.
-const Words kFlags{"-std=c++20",          "-O0",      "-DNDEBUG", "-fPIC",
-                   "-fvisibility=hidden", "-pthread", "-pipe"};
+// PyTorch's releases define NDEBUG, and some of its classes change size with it.
+const Words kFlags{"-std=c++20", "-DNDEBUG", "-fPIC", "-fvisibility=hidden", "-pthread", "-pipe"};
+
+// All the arithmetic is in LibTorch, but the hook runs around every operator.
+const char* optimisation_of(Part part) { return part == Part::hook ? "-O1" : "-O0"; }
 
 // Parsing LibTorch's headers is most of the work, so files that need the same ones are compiled as
 // one unit. The slowest comes first.
@@ -47,16 +50,19 @@ const std::vector<Words> kUnits{
     {"core/call.cpp"},
     {"core/format.cpp"},
     {"core/guard.cpp"},
-    {"core/serve.cpp"},
+    {"core/float_modes.cpp", "core/serve.cpp"},
     {"core/tensor.cpp"},
     {"core/wire.cpp"},
 };
 
 const std::vector<Words> kHookUnits{
     {"kernels/torch/hook/values.cpp", "kernels/torch/hook/rerun.cpp",
-     "kernels/torch/hook/watcher.cpp", "kernels/torch/hook/entry.cpp"},
+     "kernels/torch/hook/watcher.cpp", "kernels/torch/hook/places.cpp",
+     "kernels/torch/hook/switches.cpp", "kernels/torch/hook/entry.cpp"},
     {"core/call.cpp", "core/format.cpp", "core/tensor.cpp", "core/operator_call.cpp",
-     "core/packet.cpp"},
+     "core/packet.cpp", "core/float_modes.cpp", "kernels/torch/adapter/system.cpp",
+     "kernels/torch/adapter/describe.cpp", "kernels/torch/hook/extensions.cpp",
+     "kernels/torch/hook/frames.cpp"},
 };
 
 const std::vector<Words>& units_of(Part part) { return part == Part::hook ? kHookUnits : kUnits; }
@@ -153,17 +159,17 @@ struct Job {
   log += "\n" + job.process.output() + job.process.errors();
   throw Unavailable(
       Kind::adapter_failed,
-      fmt::format("the LibTorch adapter did not compile: {} {}{}{}", job.words.front(),
+      fmt::format("{} did not compile: {} {}{}{}", name_of(cache.part()), job.words.front(),
                   job.process.ending(), first_error(job.process.errors()), cache.write_log(log)),
       kGetCompiler);
 }
 
-void start(std::list<Job>& jobs, const Words& command) {
+void start(std::list<Job>& jobs, const Words& command, Part part = Part::adapter) {
   try {
     jobs.emplace_back(command);
   } catch (const Error& error) {
     throw Unavailable(Kind::adapter_failed,
-                      std::string("the LibTorch adapter needs a compiler: ") + error.what(),
+                      fmt::format("{} needs a compiler: {}", name_of(part), error.what()),
                       kGetCompiler);
   }
 }
@@ -174,7 +180,7 @@ void run_all(const std::vector<Words>& commands, const Cache& cache) {
   std::list<Job> jobs;
   auto next = commands.begin();
   while (next != commands.end() || !jobs.empty()) {
-    while (next != commands.end() && jobs.size() < width) start(jobs, *next++);
+    while (next != commands.end() && jobs.size() < width) start(jobs, *next++, cache.part());
     for (auto job = jobs.begin(); job != jobs.end();) {
       const bool ended = job->process.wait(std::chrono::milliseconds(20));
       if (ended ? !job->process.succeeded() : std::chrono::steady_clock::now() > deadline) {
@@ -202,6 +208,18 @@ std::string ask_compiler(const Words& arguments, std::string_view what) {
   return output.substr(0, output.find('\n'));
 }
 
+void add_with_includes(std::set<fs::path>& files, const std::string& name) {
+  constexpr std::string_view kInclude = "#include \"";
+  const fs::path file = data_directory() / name;
+  if (!files.insert(file).second) return;
+  std::ifstream lines(file);
+  for (std::string line; std::getline(lines, line);) {
+    if (!line.starts_with(kInclude)) continue;
+    line.erase(0, kInclude.size());
+    add_with_includes(files, line.substr(0, line.find('"')));
+  }
+}
+
 Words unit_command(Words command, const Words& unit, const fs::path& object) {
   for (const std::string& file : unit) {
     append(command,
@@ -216,13 +234,14 @@ Words unit_command(Words command, const Words& unit, const fs::path& object) {
 void compile_adapter(const Installation& torch, bool cxx11_abi, const Cache& cache) {
   Words compile = compiler();
   append(compile, kFlags);
+  compile.emplace_back(optimisation_of(cache.part()));
   compile.push_back(fmt::format("-D_GLIBCXX_USE_CXX11_ABI={:d}", cxx11_abi));
   append(compile, include_flags(torch));
-  fmt::print(stderr, "Compiling the LibTorch adapter for torch {} (once; about a minute)...\n",
+  fmt::print(stderr, "Compiling {} for torch {} (once; about a minute)...\n", name_of(cache.part()),
              torch.version);
 
   const Scratch scratch(cache.folder());
-  const fs::path product = scratch.path() / "adapter.so";
+  const fs::path product = scratch.path() / cache.adapter().filename();
   Words link = compiler();
   append(link, {"-shared", "-pthread", "-s", "-o", product.string()});
   std::vector<Words> commands;
@@ -233,6 +252,7 @@ void compile_adapter(const Installation& torch, bool cxx11_abi, const Cache& cac
   }
   // No run path: Python has loaded these by the time it loads the adapter.
   for (const fs::path& library : libraries_of(torch)) link.push_back(library.string());
+  if (cache.part() == Part::hook) link.push_back(data_directory() / "../../lib/libsamebits.so");
   link.emplace_back("-ldl");
 
   run_all(commands, cache);
@@ -241,7 +261,17 @@ void compile_adapter(const Installation& torch, bool cxx11_abi, const Cache& cac
   fs::rename(product, cache.adapter());
 }
 
-std::string compile_recipe(Part part) { return fmt::format("{} {}", kFlags, units_of(part)); }
+std::string compile_recipe(Part part) {
+  return fmt::format("{} {} {}", kFlags, optimisation_of(part), units_of(part));
+}
+
+std::vector<fs::path> sources_of(Part part) {
+  std::set<fs::path> files;
+  for (const Words& unit : units_of(part)) {
+    for (const std::string& file : unit) add_with_includes(files, file);
+  }
+  return {files.begin(), files.end()};
+}
 
 std::vector<fs::path> libraries_of(const Installation& torch) {
   return {torch.package / "lib/libtorch_cpu.so", torch.package / "lib/libc10.so"};

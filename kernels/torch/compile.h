@@ -15,6 +15,8 @@ void compile_adapter(const Installation& torch, bool cxx11_abi, const Cache& cac
 
 // The flags and sources, for the cache's key.
 std::string compile_recipe(Part part);
+// The shipped files that go into it, headers too.
+std::vector<std::filesystem::path> sources_of(Part part);
 // What the adapter links to.
 std::vector<std::filesystem::path> libraries_of(const Installation& torch);
 // The first line of its --version. Throws Unavailable if it is missing or lacks C++20.

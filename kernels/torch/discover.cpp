@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <sstream>
 
+#include "core/files.h"
 #include "core/process.h"
 #include "kernels/torch/adapter/isa.h"
 #include "kernels/torch/backends.h"
@@ -91,6 +92,19 @@ Facts prepare(const Installation& torch, const Cache& cache) {
   return answer.facts;
 }
 
+Installation installation_for_hook(const std::string& python) {
+  if (std::error_code ignored; !fs::is_directory(python, ignored)) return pytorch::locate(python);
+  // PREFIX/lib/python3.N/site-packages/torch
+  const fs::path package = fs::absolute(python);
+  return pytorch::installation_at(package / "__init__.py", "the program", package / "../../../..");
+}
+
+// Found without an import: only the older ABI spells this function's std::string as `Ss`.
+bool has_cxx11_abi(const Installation& torch) {
+  const std::string c10 = read_file(libraries_of(torch).back(), std::size_t{1} << 30);
+  return c10.find("_ZN3c106detail14torchCheckFailEPKcS2_jRKSs") == std::string::npos;
+}
+
 }  // namespace
 
 Discovery discover_torch_in(const std::string& python) {
@@ -112,14 +126,18 @@ Discovery discover_torch_in(const std::string& python) {
 }
 
 fs::path prepare_hook(const std::string& python) {
-  const Installation torch = pytorch::locate(python);
-  const Cache cache(torch, pytorch::Part::hook);
-  if (!cache.adapter_stamp().empty()) return cache.adapter();
-  const auto lock = cache.lock();
-  if (cache.adapter_stamp().empty()) {
-    compile_adapter(torch, fact(inspect(torch, cache).facts, "cxx11_abi") == "1", cache);
+  try {
+    const Installation torch = installation_for_hook(python);
+    const Cache cache(torch, pytorch::Part::hook);
+    if (!cache.adapter_stamp().empty()) return cache.adapter();
+    const auto lock = cache.lock();
+    if (cache.adapter_stamp().empty()) compile_adapter(torch, has_cxx11_abi(torch), cache);
+    return cache.adapter();
+  } catch (const Unavailable& cause) {
+    const bool absent = cause.kind() == Kind::absent;
+    throw Error(fmt::format("{}; {}", cause.what(),
+                            absent ? "the hook needs torch 2.6 or later" : cause.remedy()));
   }
-  return cache.adapter();
 }
 
 std::string torch_python(const std::optional<std::string>& python) {

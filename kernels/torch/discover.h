@@ -21,7 +21,7 @@ Discovery discover_torch(const std::optional<std::string>& python);
 // The same for a path from torch_python, but it throws pytorch::Unavailable if there is no backend.
 Discovery discover_torch_in(const std::string& python);
 
-// The hook for this Python's PyTorch, compiled if the cache lacks it.
+// The hook for this Python's PyTorch, or for this folder torch/, compiled if the cache lacks it.
 std::filesystem::path prepare_hook(const std::string& python);
 
 // Where pip or conda would have put that PyTorch's cuBLAS. Nothing if it has no CUDA.

@@ -78,15 +78,20 @@ Installation locate(const std::string& python) {
   if (!location.contains("module")) {
     throw Unavailable(Kind::absent, python + " has no PyTorch", kInstall);
   }
-  const fs::path package = fs::absolute(fact(location, "module")).parent_path();
+  return installation_at(fs::absolute(fact(location, "module")), python, fact(location, "prefix"));
+}
+
+Installation installation_at(const fs::path& module, const std::string& python,
+                             const fs::path& prefix) {
+  const fs::path package = module.parent_path();
   std::string source;
   try {
     source = read_file(package / "version.py", std::size_t{1} << 20);
   } catch (const Error& error) {
-    throw Unavailable(Kind::import_failed,
-                      fmt::format("{} takes {} for PyTorch, but {}", python,
-                                  fact(location, "module"), error.what()),
-                      "reinstall torch, or take what hides it off PYTHONPATH");
+    throw Unavailable(
+        Kind::import_failed,
+        fmt::format("{} takes {} for PyTorch, but {}", python, module.string(), error.what()),
+        "reinstall torch, or take what hides it off PYTHONPATH");
   }
   const std::string version = assigned_text(source, "__version__");
   if (major_and_minor(version) < kOldestVersion) {
@@ -95,7 +100,7 @@ Installation locate(const std::string& python) {
                       kInstall);
   }
   return {.python = python,
-          .prefix = fact(location, "prefix"),
+          .prefix = prefix,
           .package = package,
           .version = version,
           .cuda = assigned_text(source, "cuda")};

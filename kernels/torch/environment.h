@@ -38,6 +38,9 @@ struct Installation {
 
 // Takes a bare start of Python. Throws Unavailable if there is no supported PyTorch.
 Installation locate(const std::string& python);
+// The same for a torch/__init__.py that is known already.
+Installation installation_at(const std::filesystem::path& module, const std::string& python,
+                             const std::filesystem::path& prefix);
 
 // worker.py with these arguments.
 Command script_command(const std::string& python, const std::vector<std::string>& arguments,

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "core/error.h"
+#include "kernels/torch/hook/unseen.h"
 
 namespace samebits::hook {
 namespace {
@@ -41,10 +42,12 @@ constexpr std::array<Spelling<at::MemoryFormat>, 4> kMemoryFormats{{
 constexpr std::array<Spelling<at::Layout>, 1> kLayouts{{{"strided", at::kStrided}}};
 constexpr std::int64_t kAlignment = 64;
 
+[[noreturn]] void cannot_hold(std::string_view kind) { throw Unsupported(std::string(kind)); }
+
 template <class T, std::size_t N>
 Value spelt(const std::array<Spelling<T>, N>& spellings, T thing) {
   const auto found = std::ranges::find(spellings, thing, &Spelling<T>::second);
-  if (found == spellings.end()) throw Unsupported("an unknown format or layout");
+  if (found == spellings.end()) cannot_hold(unseen::kFormats);
   return Symbol{std::string(found->first)};
 }
 
@@ -54,10 +57,8 @@ std::optional<T> meant(const std::array<Spelling<T>, N>& spellings, std::string_
   return found == spellings.end() ? std::nullopt : std::optional(found->second);
 }
 
-std::optional<Format> format_of(at::ScalarType type) {
-  const auto found =
-      std::ranges::find(kTypes, c10::toRealValueType(type), &Spelling<at::ScalarType>::second);
-  return found == kTypes.end() ? std::nullopt : format_named(found->first);
+auto spelling_of(at::ScalarType type) {
+  return std::ranges::find(kTypes, type, &Spelling<at::ScalarType>::second);
 }
 
 bool is_written(const c10::Argument& argument) {
@@ -71,7 +72,7 @@ c10::TypePtr without_optional(const c10::TypePtr& type) {
 
 // The memory from the 64-byte boundary before the first element up to the last one.
 Operand operand_of(const at::Tensor& given, bool copy) {
-  if (!is_plain(given)) throw Unsupported("a tensor without plain memory");
+  if (!is_plain(given)) cannot_hold(obstacle_of(given));
   const std::int64_t parts = given.is_complex() ? 2 : 1;
   const auto width = static_cast<std::int64_t>(given.element_size());
   const bool empty = given.numel() == 0;
@@ -87,16 +88,23 @@ Operand operand_of(const at::Tensor& given, bool copy) {
     shape.push_back(2);
     strides.push_back(1);
   }
+  // Sharded training frees a tensor's storage, and still passes it to the likes of zeros_like.
+  const auto needed = static_cast<std::size_t>((given.storage_offset() - lead + reach) * width);
+  if (!empty && given.storage().nbytes() < needed) cannot_hold(unseen::kUncopied);
   // The const accessor leaves a copy-on-write tensor shared.
   auto* start = static_cast<std::byte*>(const_cast<void*>(given.const_data_ptr())) - (lead * width);
   auto owner = std::make_shared<at::Tensor>(given);
   if (!given.is_cpu() && !empty) {
+    // The copy waits for the current stream, which has the operator. This has never run on a GPU.
+    const c10::impl::ForceDispatchKeyGuard keys = plain_dispatch();
     *owner = at::from_blob(start, {reach * width}, given.options().dtype(at::kByte)).cpu();
     start = static_cast<std::byte*>(owner->data_ptr());
   }
-  const Tensor tensor = Tensor::over(*format_of(given.scalar_type()),
-                                     {start, static_cast<std::size_t>(reach * width)}, owner)
-                            .view(std::move(shape), std::move(strides), lead * parts);
+  const Format format =
+      *format_named(spelling_of(c10::toRealValueType(given.scalar_type()))->first);
+  const Tensor tensor =
+      Tensor::over(format, {start, static_cast<std::size_t>(reach * width)}, owner)
+          .view(std::move(shape), std::move(strides), lead * parts);
   return {.tensor = copy && given.is_cpu() ? tensor.clone() : tensor,
           .device = given.device().str(),
           .complex = given.is_complex(),
@@ -114,7 +122,32 @@ Value item_of(const c10::IValue& value, bool copy) {
   if (value.isString()) return value.toStringRef();
   if (value.isDevice()) return value.toDevice().str();
   if (value.isGenerator()) return Opaque{"generator"};
-  throw Unsupported("an argument of the kind " + value.tagKind());
+  if (!value.isComplexDouble()) cannot_hold(unseen::kUncopied);
+  const std::array parts{value.toComplexDouble().real(), value.toComplexDouble().imag()};
+  return Operand{
+      .tensor = Tensor::of(Format::float64, {2}, parts), .complex = true, .number = true};
+}
+
+using Memory = std::pair<const std::byte*, const std::byte*>;
+
+// The storage of each of its tensors. Two storages may overlap, as those made from one NumPy array.
+std::vector<Memory> memory_of(const c10::IValue& value) {
+  std::vector<Memory> found;
+  for (const c10::IValue& item : value.isList() ? value.toListRef() : c10::ArrayRef(value)) {
+    if (!item.isTensor() || !item.toTensor().defined() || !is_plain(item.toTensor())) continue;
+    const c10::Storage& storage = item.toTensor().storage();
+    const auto* start = static_cast<const std::byte*>(storage.data());
+    found.emplace_back(start, start + storage.nbytes());
+  }
+  return found;
+}
+
+bool overlap(const std::vector<Memory>& some, const std::vector<Memory>& others) {
+  return std::ranges::any_of(some, [&](const Memory& one) {
+    return std::ranges::any_of(others, [&](const Memory& other) {
+      return std::less()(one.first, other.second) && std::less()(other.first, one.second);
+    });
+  });
 }
 
 at::Tensor tensor_of(const Operand& operand) {
@@ -139,7 +172,10 @@ at::Tensor tensor_of(const Operand& operand) {
 }
 
 c10::IValue item_for(const Value& value, const c10::TypePtr& type) {
-  if (const auto* operand = value.as<Operand>()) return tensor_of(*operand);
+  if (const auto* operand = value.as<Operand>()) {
+    const bool is_scalar = without_optional(type)->kind() == c10::TypeKind::NumberType;
+    return is_scalar ? c10::IValue(tensor_of(*operand).item()) : c10::IValue(tensor_of(*operand));
+  }
   if (const auto* flag = value.as<bool>()) return *flag;
   if (const auto* integer = value.as<std::int64_t>()) return *integer;
   if (const auto* real = value.as<double>()) return *real;
@@ -176,14 +212,26 @@ Operator operator_of(const c10::OperatorHandle& handle) {
   return op;
 }
 
-bool is_plain(const at::Tensor& tensor) {
+std::string_view obstacle_of(const at::Tensor& tensor) {
   using Key = c10::DispatchKey;
-  constexpr c10::DispatchKeySet kWrappers({Key::Python, Key::Functionalize, Key::FuncTorchBatched,
-                                           Key::FuncTorchGradWrapper, Key::Batched, Key::Conjugate,
-                                           Key::Negative, Key::ZeroTensor});
-  return (tensor.is_cpu() || tensor.is_cuda()) && !tensor.key_set().has_any(kWrappers) &&
-         tensor.layout() == at::kStrided && !tensor.is_nested() && tensor.has_storage() &&
-         format_of(tensor.scalar_type()).has_value();
+  constexpr c10::DispatchKeySet kTransforms(
+      {Key::Functionalize, Key::FuncTorchBatched, Key::FuncTorchGradWrapper, Key::Batched});
+  constexpr c10::DispatchKeySet kLazy({Key::Conjugate, Key::Negative, Key::ZeroTensor});
+  // A subclass comes first, since it may answer any other question in Python.
+  const c10::DispatchKeySet keys = tensor.key_set();
+  if (keys.has(Key::Python)) return unseen::kSubclass;
+  if (keys.has_any(kTransforms)) return unseen::kTransformed;
+  if (tensor.is_nested()) return unseen::kNested;
+  if (tensor.is_quantized() || tensor.is_mkldnn()) return unseen::kOpaque;
+  if (tensor.layout() != at::kStrided) return unseen::kSparse;
+  if (!tensor.is_cpu() && !tensor.is_cuda()) return unseen::kDevices;
+  if (keys.has_any(kLazy)) return unseen::kLazy;
+  if (spelling_of(tensor.scalar_type()) == kTypes.end()) return unseen::kFormats;
+  return tensor.has_storage() ? std::string_view() : unseen::kUncopied;
+}
+
+c10::impl::ForceDispatchKeyGuard plain_dispatch() {
+  return {c10::default_included_set, c10::default_excluded_set | c10::autograd_dispatch_keyset};
 }
 
 Value value_of(const c10::IValue& value, const c10::Argument& argument, bool copy) {
@@ -203,6 +251,21 @@ Value value_of(const c10::IValue& value, const c10::Argument& argument, bool cop
     default:
       return value.toInt();
   }
+}
+
+Arguments arguments_of(const c10::FunctionSchema& schema, Inputs inputs) {
+  std::vector<Memory> changed;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (is_changed(schema, i)) std::ranges::copy(memory_of(inputs[i]), std::back_inserter(changed));
+  }
+  Arguments arguments;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const c10::Argument& argument = schema.arguments()[i];
+    const bool copy =
+        is_changed(schema, i) || (!changed.empty() && overlap(memory_of(inputs[i]), changed));
+    arguments.push_back({argument.name(), value_of(inputs[i], argument, copy)});
+  }
+  return arguments;
 }
 
 Results results_of(const c10::FunctionSchema& schema, const torch::jit::Stack& after,

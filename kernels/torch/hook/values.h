@@ -7,16 +7,26 @@
 
 namespace samebits::hook {
 
+using Inputs = c10::ArrayRef<c10::IValue>;
+
 Operator operator_of(const c10::OperatorHandle& handle);
 
 // Whether the operator may write to this argument, whether or not its schema says so.
 bool is_changed(const c10::FunctionSchema& schema, std::size_t index);
 
-// Whether it has strided memory of its own, on the CPU or a CUDA device, in a known format.
-bool is_plain(const at::Tensor& tensor);
+// The kind in unseen.h that keeps the tensor from being read. Empty if it has strided memory of its
+// own, on the CPU or a CUDA device, in a known format.
+std::string_view obstacle_of(const at::Tensor& tensor);
+inline bool is_plain(const at::Tensor& tensor) { return obstacle_of(tensor).empty(); }
 
-// Tensors on the CPU are shared unless `copy` is set. Throws Unsupported unless all are plain.
+// While it lives, this thread's calls pass by autograd, autocast, tracers and modes.
+c10::impl::ForceDispatchKeyGuard plain_dispatch();
+
+// Tensors on the CPU are shared unless `copy` is set. A complex number becomes a tensor. These
+// three throw Unsupported, with a kind of unseen.h, for what a Value cannot hold.
 Value value_of(const c10::IValue& value, const c10::Argument& argument, bool copy);
+// Only what the call may overwrite is copied.
+Arguments arguments_of(const c10::FunctionSchema& schema, Inputs inputs);
 // `after` is the arguments, once the call has returned `returned`.
 Results results_of(const c10::FunctionSchema& schema, const torch::jit::Stack& after,
                    const torch::jit::Stack& returned);

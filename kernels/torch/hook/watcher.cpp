@@ -1,180 +1,303 @@
 #include "kernels/torch/hook/watcher.h"
 
-#include <ATen/Parallel.h>
-#include <ATen/record_function.h>
+#include <ATen/SequenceNumber.h>
+#include <c10/core/impl/TorchDispatchModeTLS.h>
+#include <pthread.h>
+#include <sys/mman.h>
 
-#include <mutex>
-#include <unordered_map>
+#include <cfenv>
+#include <thread>
 
-#include "core/error.h"
-#include "kernels/torch/hook/values.h"
+#include "kernels/torch/hook/loaded.h"
+#include "kernels/torch/hook/rerun.h"
+#include "kernels/torch/hook/watch.h"
 
 namespace samebits::hook {
 namespace {
 
-using Inputs = c10::ArrayRef<const c10::IValue>;
+using Key = c10::DispatchKey;
+using Context = std::unique_ptr<at::ObserverContext>;
 
-struct Known {
-  c10::OperatorHandle handle;
-  Operator op;
-  Handling handling = Handling::ignore;
-  std::uint32_t number = 0;
+// How the names of their ranges begin, and what they are.
+constexpr std::array<std::pair<std::string_view, const char*>, 6> kCompiledRanges{{
+    {"TorchDynamo Cache Lookup", "torch.compile"},
+    {"Torch-Compiled Region", "torch.compile"},
+    {"CompiledFunction", "torch.compile"},
+    {"fused_", "fused TorchScript"},
+    {"FusionGroup", "fused TorchScript"},
+    {"LlgaPartition", "fused TorchScript"},
+}};
+
+std::atomic<Watch*> current_watch = nullptr;
+
+// A fork has lost the other threads and may hold their locks, so it only counts itself, in memory
+// that it shares with its parent.
+bool in_fork = false;
+bool fork_is_counted = false;
+std::atomic<int>* working_forks = nullptr;
+
+struct ThreadState {
+  const void* closer = nullptr;     // the call whose own calls are not watched
+  bool closer_may_cast = false;     // autocast is on within it
+  const void* reopened = nullptr;   // a closer within which autocast did act
+  const void* outermost = nullptr;  // of the calls that may make autograd nodes
 };
+thread_local ThreadState this_thread;
 
-struct Watch {
-  Observer* observer = nullptr;
-  at::CallbackHandle callback = 0;
-  std::mutex mutex;
-  std::unordered_map<c10::OperatorName, Known> known;
-};
-
-Watch& watch() {
-  static auto* const only = new Watch;  // threads may outlive static destructors
-  return *only;
-}
-
-// Above zero within an operator whose own calls are not watched.
-thread_local int depth = 0;
-
-struct Frame final : at::ObserverContext {
-  const Known* known = nullptr;  // if it is to be judged
-  bool closed = false;
-  int exceptions = std::uncaught_exceptions();
+// An admitted call.
+struct Pending final : at::ObserverContext {
+  Watch* watch = nullptr;
+  const Known* known = nullptr;
   std::uint64_t signature = 0;
+  int exceptions = std::uncaught_exceptions();
   std::vector<c10::IValue> inputs;
   OperatorCall call;
 };
 
-struct Unwatched {
-  Unwatched() { ++depth; }
-  Unwatched(const Unwatched&) = delete;
-  Unwatched& operator=(const Unwatched&) = delete;
-  ~Unwatched() { --depth; }
-};
-
-const Known* known_operator(const at::RecordFunction& function) {
-  const std::optional<c10::OperatorName> name = function.operator_name();
-  if (!name) return nullptr;
-  const std::scoped_lock lock(watch().mutex);
-  if (const auto found = watch().known.find(*name); found != watch().known.end()) {
-    return &found->second;
-  }
-  const std::optional<c10::OperatorHandle> handle = c10::Dispatcher::singleton().findSchema(*name);
-  if (!handle) return nullptr;
-  Known known{*handle, operator_of(*handle)};
-  known.number = watch().observer->meet(known.op, known.handling);
-  return &watch().known.emplace(*name, std::move(known)).first->second;
+// A boxed call shows its whole stack, which TorchScript's interpreter keeps other values on.
+template <class Stack>
+Inputs last_of(const Stack& stack, std::size_t count) {
+  if (stack.size() < count) throw Unsupported(std::string(unseen::kUncopied));
+  return Inputs(stack.data(), stack.size()).slice(stack.size() - count);
 }
 
-struct Outline {
-  std::uint64_t signature = 0;
-  std::uint64_t elements = 0;
-  bool plain = true;
-  c10::DispatchKeySet keys;
+Inputs inputs_of(const Known& known, const at::RecordFunction& function) {
+  return last_of(function.inputs(), known.handle.schema().arguments().size());
+}
 
-  void mix(std::int64_t number) {
-    signature = (signature ^ static_cast<std::uint64_t>(number)) * 0x9e3779b97f4a7c15;
-    signature ^= signature >> 29;
-  }
-
-  void add(const c10::IValue& value) {
-    if (value.isList()) {
-      for (const c10::IValue& item : value.toListRef()) add(item);
-    } else if (value.isInt()) {
-      mix(value.toInt());
-    } else if (value.isBool()) {
-      mix(value.toBool() ? 1 : 2);
-    } else if (value.isTensor() && value.toTensor().defined()) {
-      add_tensor(value.toTensor());
-    }
-    mix(3);
-  }
-
-  void add_tensor(const at::Tensor& tensor) {
-    plain = plain && is_plain(tensor);
-    if (!plain) return;
-    keys = keys | tensor.key_set();
-    mix(static_cast<std::int64_t>(tensor.scalar_type()));
-    for (const std::int64_t extent : tensor.sizes()) mix(extent);
-    for (const std::int64_t stride : tensor.strides()) mix(stride);
-    elements += static_cast<std::uint64_t>(tensor.numel());
-  }
-};
+bool is_autocast_on(c10::DispatchKeySet keys) {
+  keys = keys - c10::impl::tls_local_dispatch_key_set().excluded_;
+  return keys.has(Key::AutocastCPU) || keys.has(Key::AutocastCUDA);
+}
 
 // Autocast then casts the arguments and calls the operator again.
 bool is_for_autocast(const Known& known, c10::DispatchKeySet keys) {
-  for (const auto key : {c10::DispatchKey::AutocastCPU, c10::DispatchKey::AutocastCUDA}) {
-    if (keys.has(key) && !c10::impl::tls_is_dispatch_key_excluded(key) &&
-        known.handle.hasKernelForDispatchKey(key)) {
-      return true;
-    }
-  }
-  return false;
+  keys = keys - c10::impl::tls_local_dispatch_key_set().excluded_;
+  return std::ranges::any_of(std::array{Key::AutocastCPU, Key::AutocastCUDA}, [&](Key key) {
+    return keys.has(key) && known.handle.hasKernelForDispatchKey(key);
+  });
 }
 
-Arguments arguments_of(const c10::FunctionSchema& schema, Inputs inputs) {
-  bool writes = false;
-  for (std::size_t i = 0; i < inputs.size(); ++i) writes = writes || is_changed(schema, i);
-  Arguments arguments;
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    const c10::Argument& argument = schema.arguments()[i];
-    arguments.push_back({argument.name(), value_of(inputs[i], argument, writes)});
-  }
-  return arguments;
+// A dispatch mode or a transform of torch.func may do anything in the operator's place. What it
+// does arrives here in the end, with the mode off and the tensors unwrapped.
+bool is_intercepted() {
+  constexpr c10::DispatchKeySet kInterceptors({Key::Python, Key::PreDispatch, Key::Functionalize,
+                                               Key::FuncTorchDynamicLayerFrontMode,
+                                               Key::FuncTorchDynamicLayerBackMode});
+  const c10::impl::LocalDispatchKeySet local = c10::impl::tls_local_dispatch_key_set();
+  return (local.included_ - local.excluded_).has_any(kInterceptors);
 }
 
-std::unique_ptr<at::ObserverContext> on_start(const at::RecordFunction& function) {
-  if (depth > 0 || at::in_parallel_region()) return nullptr;
-  const Known* known = known_operator(function);
-  if (known == nullptr || known->handling == Handling::look_inside) return nullptr;
-  auto frame = std::make_unique<Frame>();
-  if (known->handling != Handling::ignore) {
-    const Unwatched unwatched;
-    Outline outline{.signature = known->number};
-    for (const c10::IValue& input : function.inputs()) outline.add(input);
-    if (!outline.plain || is_for_autocast(*known, outline.keys)) return nullptr;
-    if (watch().observer->admit(known->number, outline.signature, outline.elements)) {
-      try {
-        frame->call = {known->op, arguments_of(known->handle.schema(), function.inputs())};
-        frame->inputs.assign(function.inputs().begin(), function.inputs().end());
-        frame->signature = outline.signature;
-        frame->known = known;
-      } catch (const Unsupported& error) {
-        watch().observer->unseen(error.what(), known->op.name);
-      }
-    }
+bool is_faking() {
+  return c10::impl::TorchDispatchModeTLS::get_mode(c10::impl::TorchDispatchModeKey::FAKE)
+      .has_value();
+}
+
+// A copy to the host would break the capture of a CUDA graph. This has never run on a GPU.
+bool is_captured(at::Device device) {
+  static auto* const stream_of = loaded_function<int(std::int32_t, void**)>(
+      "libtorch_cuda.so", "aoti_torch_get_current_cuda_stream");
+  void* stream = nullptr;  // the default one cannot be captured
+  if (stream_of == nullptr || stream_of(device.index(), &stream) != 0 || stream == nullptr) {
+    return false;
   }
-  frame->closed = known->handling != Handling::judge_and_look;
-  if (frame->closed) ++depth;
-  return frame;
+  static auto* const status_of =
+      loaded_function<int(void*, int*)>("libcuda.so.1", "cuStreamIsCapturing");
+  int status = 0;
+  return status_of != nullptr && status_of(stream, &status) == 0 && status != 0;
+}
+
+void count_forks(Watch& watch) {
+  if (working_forks == nullptr) return;
+  for (int left = working_forks->exchange(0); left > 0; --left) {
+    watch.note(unseen::kProcesses, "a fork, such as a DataLoader's worker");
+  }
+}
+
+void begin_range(Watch& watch, std::string_view name) {
+  for (const auto& [start, what] : kCompiledRanges) {
+    if (name.starts_with(start)) watch.note(unseen::kCompiled, what);
+  }
+  watch.observer.range_begins(name);
+}
+
+// Whether a composite has a kernel of its own for these tensors, as `linear` has for nested ones.
+bool has_own_kernel(const Known& known, c10::DispatchKeySet keys) {
+  Key backend = c10::highestPriorityBackendTypeId(keys);
+  if (keys.has(Key::MkldnnCPU)) backend = Key::MkldnnCPU;
+  if (keys.has(Key::NestedTensor)) {
+    backend = c10::toRuntimePerBackendFunctionalityKey(Key::NestedTensor, keys.highestBackendKey());
+  }
+  return backend != Key::CPU && backend != Key::Undefined &&
+         known.handle.hasKernelForDispatchKey(backend);
+}
+
+struct Decision {
+  bool close = false;
+  bool may_cast = false;
+  Context pending;
+};
+
+void decide(Watch& watch, const Known& known, Inputs inputs, Decision& decision) {
+  const bool judged = known.handling != Handling::look_inside;
+  if (!judged && !known.custom && !has_own_kernel(known, keys_of(inputs))) return;
+  const Outline outline(known.number, inputs, known.scalars);
+  decision.close = !outline.has_values;
+  if (!outline.has_values || outline.obstacle == unseen::kTransformed) return;
+  if (!outline.obstacle.empty()) {
+    if (!is_faking()) watch.note(outline.obstacle, known.op.name);
+    return;
+  }
+  if (is_intercepted() || is_for_autocast(known, outline.keys)) return;
+  if (!judged && known.custom) watch.note(unseen::kCustom, known.op.name);
+  if (!judged) return;
+  decision.may_cast = is_autocast_on(outline.keys);
+  if (decision.may_cast && known.op.composite) return;  // its parts may be cast
+  decision.close = known.handling == Handling::judge;
+  if (outline.has_tangent) watch.note(unseen::kTangents, known.op.name);
+  if (outline.cuda && is_captured(*outline.cuda)) {
+    return watch.note(unseen::kCompiled, "a CUDA graph");
+  }
+  if (!watch.observer.admit(known.number, outline.signature, outline.elements)) return;
+  auto pending = std::make_unique<Pending>();
+  pending->watch = &watch;
+  pending->known = &known;
+  pending->signature = outline.signature;
+  pending->inputs = inputs.vec();
+  pending->call = {known.op, arguments_of(known.handle.schema(), inputs)};
+  decision.pending = std::move(pending);
+}
+
+// A kernel that calls `mm` under autocast gets 16-bit arithmetic that its own arguments do not
+// show. It is then judged by its parts, as a composite is.
+bool reopens(Watch& watch, const at::RecordFunction& function) {
+  bool cast = false;
+  visit(watch, function, [&] {
+    const Known* known = watch.known_operator(function);
+    cast = known != nullptr && is_for_autocast(*known, keys_of(inputs_of(*known, function)));
+  });
+  return cast;
+}
+
+Context on_start(const at::RecordFunction& function) {
+  ThreadState& state = this_thread;
+  if (state.closer != nullptr && !state.closer_may_cast) return nullptr;
+  if (in_fork) {
+    if (!std::exchange(fork_is_counted, true) && working_forks != nullptr) ++*working_forks;
+    return nullptr;
+  }
+  if (at::in_parallel_region()) return nullptr;  // a kernel's own threads
+  Watch& watch = *current_watch;
+  if (state.closer != nullptr) {
+    if (reopens(watch, function)) state.reopened = std::exchange(state.closer, nullptr);
+    return nullptr;
+  }
+  if (state.outermost == nullptr && function.seqNr() >= 0) state.outermost = &function;
+  Decision decision;
+  visit(watch, function, [&] {
+    const Known* known = watch.known_operator(function);
+    if (known == nullptr) return begin_range(watch, function.name());
+    if (known->op.random) note_draw();
+    decision.close = known->handling == Handling::ignore;
+    if (decision.close) return;
+    const Inputs inputs = inputs_of(*known, function);
+    if (known->on_cuda != nullptr && keys_of(inputs).has(Key::CUDA)) known = known->on_cuda;
+    decide(watch, *known, inputs, decision);
+  });
+  if (decision.close) {
+    state.closer = &function;
+    state.closer_may_cast = decision.may_cast;
+  }
+  return std::move(decision.pending);
+}
+
+void finish(const Pending& pending, const at::RecordFunction& function) {
+  Watch& watch = *pending.watch;
+  std::fenv_t programs;  // with its sticky flags, which reruns may raise
+  std::fegetenv(&programs);
+  visit(watch, function, [&] {
+    const c10::FunctionSchema& schema = pending.known->handle.schema();
+    const Results results = results_of(schema, pending.inputs,
+                                       last_of(function.outputs(), schema.returns().size()).vec());
+    watch.observer.judge(pending.signature, pending.call, results, watch.observer.place());
+    count_forks(watch);
+  });
+  std::fesetenv(&programs);
 }
 
 void on_end(const at::RecordFunction& function, at::ObserverContext* context) {
-  if (context == nullptr) return;
-  const Frame& frame = *static_cast<Frame*>(context);
-  if (frame.closed) --depth;
-  if (frame.known == nullptr || std::uncaught_exceptions() > frame.exceptions) return;
-  const Unwatched unwatched;
-  try {
-    const Results results =
-        results_of(frame.known->handle.schema(), frame.inputs, function.outputs());
-    watch().observer->judge(frame.signature, frame.call, results, {});
-  } catch (const Unsupported& error) {
-    watch().observer->unseen(error.what(), frame.known->op.name);
+  ThreadState& state = this_thread;
+  if (state.closer == &function) state.closer = nullptr;
+  const bool reopened = state.reopened == &function;
+  if (reopened) state.reopened = nullptr;
+  const bool outermost = state.outermost == &function;
+  if (outermost) state.outermost = nullptr;
+  if (in_fork) return;
+  if (const auto* pending = static_cast<Pending*>(context); pending != nullptr && !reopened) {
+    if (std::uncaught_exceptions() == pending->exceptions) finish(*pending, function);
   }
+  if (!outermost) return;
+  const auto first = static_cast<std::uint64_t>(function.seqNr());
+  if (const std::uint64_t end = at::sequence_number::peek(); end > first) {
+    Watch& watch = *current_watch;
+    visit(watch, function, [&] { watch.observer.made_nodes(first, end); });
+  }
+}
+
+Context on_range_start(const at::RecordFunction& function) {
+  Watch& watch = *current_watch;
+  if (!in_fork) visit(watch, function, [&] { begin_range(watch, function.name()); });
+  return nullptr;
+}
+
+void on_range_end(const at::RecordFunction& function, at::ObserverContext* /*context*/) {
+  Watch& watch = *current_watch;
+  if (!in_fork) visit(watch, function, [&] { watch.observer.range_ends(function.name()); });
+}
+
+void prepare_for_forks() {
+  void* const page = mmap(nullptr, sizeof *working_forks, PROT_READ | PROT_WRITE,
+                          MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (page == MAP_FAILED) throw std::bad_alloc();
+  working_forks = new (page) std::atomic<int>(0);
+  pthread_atfork(nullptr, nullptr, [] {
+    const Watch* watch = current_watch;
+    in_fork = watch != nullptr && watch->active;
+    fork_is_counted = false;
+  });
 }
 
 }  // namespace
 
-void start_watching(Observer& observer) {
-  watch().observer = &observer;
-  watch().known.clear();
-  watch().callback = at::addGlobalCallback(at::RecordFunctionCallback(on_start, on_end)
-                                               .needsInputs(true)
-                                               .needsOutputs(true)
-                                               .scopes({at::RecordScope::FUNCTION}));
+Unwatched::Unwatched()
+    : closer_(std::exchange(this_thread.closer, this)),
+      closer_may_cast_(std::exchange(this_thread.closer_may_cast, false)) {}
+
+Unwatched::~Unwatched() {
+  this_thread.closer = closer_;
+  this_thread.closer_may_cast = closer_may_cast_;
 }
 
-void stop_watching() { at::removeCallback(watch().callback); }
+void start_watching(Observer& observer) {
+  if (working_forks == nullptr) prepare_for_forks();
+  auto* const watch = new Watch(observer);
+  current_watch = watch;
+  watch->callbacks = {at::addGlobalCallback(at::RecordFunctionCallback(on_start, on_end)
+                                                .needsInputs(true)
+                                                .needsOutputs(true)
+                                                .scopes({at::RecordScope::FUNCTION})),
+                      at::addGlobalCallback(at::RecordFunctionCallback(on_range_start, on_range_end)
+                                                .scopes({at::RecordScope::USER_SCOPE}))};
+}
+
+void stop_watching() {
+  Watch* const watch = current_watch;
+  if (in_fork || watch == nullptr || !watch->active.exchange(false)) return;
+  for (const at::CallbackHandle callback : watch->callbacks) at::removeCallback(callback);
+  while (watch->visitors > 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  count_forks(*watch);
+}
+
+bool is_unwatched_fork() { return in_fork; }
 
 }  // namespace samebits::hook

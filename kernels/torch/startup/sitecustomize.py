@@ -1,47 +1,79 @@
-"""Loads the hook into an audited program, as soon as that has imported torch."""
+"""Loads the hook into an audited program, as soon as that has imported torch.
 
-from __future__ import annotations
+`samebits audit` puts this folder first on PYTHONPATH. Any Python may run it, so it asks for little.
+"""
 
 import os
 import sys
-from typing import Any
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+HERE = os.path.dirname(os.path.abspath(__file__))
+FOLDER = os.environ.get("SAMEBITS_AUDIT", "")
 
 
 def watch() -> None:
-    import atexit
-    import ctypes
-    import subprocess
+    """Without the hook the run would prove nothing, so it ends here and not hours later."""
+    import importlib.util
 
-    environment = {name: value for name, value in os.environ.items() if name != "SAMEBITS_AUDIT"}
-    command = [os.environ["SAMEBITS_AUDIT_PROGRAM"], "audit", "--prepare", sys.executable]
-    library, hook = subprocess.check_output(command, env=environment, text=True).splitlines()
-    ctypes.CDLL(library, ctypes.RTLD_GLOBAL)
-    entries = ctypes.CDLL(hook)
-    entries.samebits_watch(os.fsencode(os.environ["SAMEBITS_AUDIT"]))
-    atexit.register(entries.samebits_unwatch)
+    try:
+        spec: Any = importlib.util.spec_from_file_location("samebits_hook", HERE + "/hook.py")
+        hook = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(hook)
+        hook.watch_until_exit(FOLDER)
+    except Exception as error:
+        with open(FOLDER + "/hook/failure", "w", encoding="utf-8", errors="replace") as file:
+            file.write(str(error))
+        raise SystemExit(2) from None
 
 
 class TorchFinder:
-    def find_spec(self, name: str, *_: object) -> Any:
+    """Finds torch as the other finders do. Only importing it has an effect."""
+
+    def find_spec(self, name: str, path: "Any" = None, target: "Any" = None) -> "Any":
         if name != "torch":
             return None
-        import importlib.util
+        for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
+            spec: Any = hasattr(finder, "find_spec") and finder.find_spec(name, path, target)
+            if spec:
+                if spec.has_location:  # a bare folder named torch has none
+                    self.watch_after(spec.loader)
+                return spec
+        return None
 
-        marks = os.path.join(os.environ["SAMEBITS_AUDIT"], "hook")
-        if os.path.isdir(marks):
-            open(os.path.join(marks, str(os.getpid())), "w").close()
+    def watch_after(self, loader: "Any") -> None:
+        execute = loader.exec_module
 
-        sys.meta_path.remove(self)
-        spec: Any = importlib.util.find_spec(name)
-        execute = spec.loader.exec_module
-
-        def execute_and_watch(module: Any) -> None:
+        def execute_and_watch(module: "Any") -> None:
+            del loader.exec_module
+            # Tells `samebits audit` that this process will have the hook.
+            open(f"{FOLDER}/hook/{os.getpid()}", "w").close()
             execute(module)
-            watch()
+            if self in sys.meta_path:
+                sys.meta_path.remove(self)
+                watch()
 
-        spec.loader.exec_module = execute_and_watch
-        return spec
+        loader.exec_module = execute_and_watch
 
 
-if "SAMEBITS_AUDIT" in os.environ:
-    sys.meta_path.insert(0, TorchFinder())
+def give_way() -> None:
+    """Leaves sys.path as it would be, and runs the sitecustomize that this one hides."""
+    sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != HERE]
+    ours = sys.modules.pop(__name__)
+    try:
+        __import__(__name__)
+    except ImportError as error:
+        if error.name != __name__:
+            raise
+    finally:
+        sys.modules.setdefault(__name__, ours)
+
+
+if FOLDER and os.path.isdir(FOLDER + "/hook"):  # it is gone once the audit has ended
+    if "torch" in sys.modules:
+        watch()
+    else:
+        sys.meta_path.insert(0, TorchFinder())
+give_way()

@@ -1,0 +1,44 @@
+// Follows the program, to say where each call was made.
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <mutex>
+
+#include "core/operator_call.h"
+#include "kernels/torch/hook/frames.h"
+
+namespace samebits::hook {
+
+// The methods are those of Observer.
+class Places {
+ public:
+  [[nodiscard]] Place place();
+  void made_nodes(std::uint64_t first, std::uint64_t end);
+  void range_begins(std::string_view name);
+  void range_ends(std::string_view name);
+
+ private:
+  // Where some autograd nodes were made. Each thread numbers its own.
+  struct Origin {
+    std::uint64_t thread;
+    std::uint64_t first;
+    std::uint64_t end;
+    Site site;
+  };
+
+  [[nodiscard]] Site site();
+  [[nodiscard]] Site origin_of(std::uint64_t thread, std::uint64_t node);
+
+  std::mutex mutex_;
+  std::deque<Origin> origins_;
+
+  std::atomic<bool> has_optimizer_ = false;
+  std::atomic<int> open_steps_ = 0;  // one optimizer may wrap another
+  std::atomic<std::int64_t> optimizer_steps_ = 0;
+  // Without an optimizer, a step ends when a new graph is begun after a backward pass.
+  std::atomic<bool> backward_has_run_ = false;
+  std::atomic<std::int64_t> passes_ = 0;
+};
+
+}  // namespace samebits::hook
