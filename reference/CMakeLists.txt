@@ -7,9 +7,9 @@ samebits_library(reference
           rules/activations.cpp rules/adam.cpp rules/adam_probes.cpp rules/arithmetic.cpp
           rules/convolution.cpp rules/convolution_patches.cpp rules/convolution_probes.cpp
           rules/cross_entropy.cpp
-          rules/functions.cpp rules/layer_norm.cpp rules/layer_norm_backward.cpp rules/moments.cpp
-          rules/nll_loss.cpp rules/norm.cpp rules/partition.cpp rules/product.cpp
-          rules/product_probes.cpp rules/rules.cpp rules/scatter_add.cpp rules/softmax.cpp
+          rules/functions.cpp rules/moments.cpp
+          rules/norm.cpp rules/partition.cpp rules/product.cpp
+          rules/product_probes.cpp rules/rules.cpp rules/scatter_add.cpp
           rules/sum.cpp rules/variance.cpp
   PUBLIC samebits_core mpfr::mpfr
   PRIVATE samebits_reference_fast)
@@ -22,3 +22,7 @@ target_sources(samebits_reference PRIVATE screen.cpp)
 samebits_unit(samebits_reference pooling rules/pooling.cpp rules/windows.cpp)
 
 samebits_unit(samebits_reference optimizers rules/adagrad.cpp rules/optimizer.cpp rules/sgd.cpp)
+samebits_unit(samebits_reference normalisations rules/normalisation.cpp
+              rules/normalisation_backward.cpp rules/rows.cpp)
+samebits_unit(samebits_reference losses rules/losses.cpp rules/nll_loss.cpp rules/softmax.cpp
+              rules/softmax_backward.cpp)

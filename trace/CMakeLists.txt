@@ -12,8 +12,8 @@ samebits_unit(samebits_trace products aten/attention.cpp aten/convolutions.cpp a
 
 samebits_unit(samebits_trace exact aten/movement.cpp)
 
-samebits_unit(samebits_trace layers aten/exact_reductions.cpp aten/reductions.cpp)
-
 samebits_unit(samebits_trace optimizers aten/grad_scaler.cpp aten/optimizers.cpp aten/stretch.cpp
               aten/draws/bindings.cpp aten/draws/choices.cpp aten/draws/sample.cpp
               aten/draws/varying.cpp)
+samebits_unit(samebits_trace layers aten/exact_reductions.cpp aten/losses.cpp
+              aten/normalisations.cpp aten/reductions.cpp)

@@ -5,6 +5,14 @@
 
 namespace samebits {
 
+extern const Rule kDistanceLossBackwardRule;
+extern const Rule kDistanceLossRule;
+extern const Rule kLogitLossRule;
 extern const Rule kNorm1Rule;
+extern const Rule kNormalisationGainGradientRule;
+extern const Rule kNormalisationInputGradientRule;
+extern const Rule kProbabilityLossBackwardRule;
+extern const Rule kProbabilityLossRule;
+extern const Rule kSoftmaxBackwardRule;
 
 }  // namespace samebits

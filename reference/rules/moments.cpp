@@ -46,13 +46,17 @@ MomentErrors moment_errors(std::span<const double> values, double squares,
   const auto [least, most] = std::ranges::minmax(values);
   const double largest = std::max(std::abs(least), std::abs(most));
   const double range = most - least;
-  const double flushed =
-      terms_of(values, roundoff).flushed > 0 ? roundoff.storage_grid().least_normal() : 0;
+  const double flushed = roundoff.flushes() && terms_of(values, roundoff).flushed > 0
+                             ? roundoff.storage_grid().least_normal()
+                             : 0;
   const double dense = scaled(roundoff.running(n + 1), largest + (4 * range));
   const double sparse = (1.4 * running_mean_error(values, roundoff)) +
                         scaled(roundoff.running(7 * n), std::abs(values[0]));
   const double mean = std::min(dense, sparse) + (n * roundoff.summed_eta()) + flushed;
-  const double of_partials = scaled(roundoff.partial(n), std::sqrt(dot_of<double>(values, values)));
+  const double of_partials =
+      roundoff.partial(n) > 0
+          ? scaled(roundoff.partial(n), std::sqrt(dot_of<double>(values, values)))
+          : 0;
   const double shift = (std::sqrt(n) * mean) + of_partials;
   const double moved = scaled(shift, (2 * std::sqrt(squares)) + shift);
   const double relative = combined(roundoff.working(9), roundoff.summed(n));

@@ -2,7 +2,6 @@
 
 #include "reference/probes/experiments.h"
 #include "reference/probes/sums.h"
-#include "reference/rules/function_errors.h"
 
 namespace samebits {
 namespace {
@@ -28,21 +27,6 @@ double shift_of(std::span<const double> logits) {
   return std::isfinite(largest) ? largest : 0;
 }
 
-// Kernels use the fast exponentials here. An ULP is at most 2u.
-double exp_error(double x, const Roundoff& roundoff) {
-  return roundoff.working(2 * std::max(kInnerExpUlps, fast_exp_ulps(std::abs(x))));
-}
-
-// The argument is rounded, and stored if the kernel is made of whole-tensor operations. An online
-// softmax's rescalings have arguments that add up to the same distance. Kernels built on exp2 may
-// scale the logit and the shift before they subtract.
-double weight_error(double logit, double shift, const Roundoff& roundoff) {
-  const double distance = std::abs(shift - logit);
-  const double of_argument = ((roundoff.stored(1) + roundoff.working(2)) * distance) +
-                             (roundoff.working(1) * (std::abs(logit) + std::abs(shift)));
-  return combined(compounded(of_argument, 1), exp_error(distance, roundoff));
-}
-
 // Fast exponentials return zero below about the least normal value (exp_u20 does) or stop falling
 // there, and a stored weight can underflow.
 double weight_floor(const Roundoff& roundoff) {
@@ -52,16 +36,19 @@ double weight_floor(const Roundoff& roundoff) {
 // Each weight brings its own error. It may be stored, as attention's are and as ATen's softmax
 // does across strided lanes, and so may Z. An online softmax also rescales its running sum whenever
 // the maximum grows, at worst once a term, by an exponential within 2.5 ULP and a product (6u).
-PartitionError partition_error(std::span<const double> logits, const Roundoff& roundoff) {
+PartitionError partition_error(std::span<const double> logits, const Roundoff& roundoff,
+                               std::span<double> weights) {
   const double shift = shift_of(logits);
   const double floor = weight_floor(roundoff);
   double z = 0;
   double error = 0;
   double count = 0;
-  for (const double logit : logits) {
-    if (is_negligible(shift - logit)) continue;
-    const double term = std::exp(logit - shift);
+  for (std::size_t k = 0; k < logits.size(); ++k) {
+    const double logit = logits[k];
+    const double term = weight<double>(logit, shift);
+    if (!weights.empty()) weights[k] = term;
     z += term;
+    if (is_negligible(shift - logit)) continue;
     error += (term * weight_error(logit, shift, roundoff)) + floor;
     count += 1;
   }
@@ -79,20 +66,18 @@ double logarithm_error(double z, const Roundoff& roundoff) {
 // Z moves its logarithm by at most -log(1 - r) <= r / (1 - r). The logarithm and the shifted logit
 // may be stored, and two additions follow. Partial results may also be merged as logarithms, one
 // rounding for each term.
-Allowance log_allowance(const PartitionError& z, std::optional<double> logit,
-                        const Roundoff& roundoff) {
+LogBounds::LogBounds(const PartitionError& z, const Roundoff& roundoff)
+    : shift_(z.shift),
+      log_z_(std::log(z.z)),
+      of_stored_(roundoff.stored(1)),
+      of_additions_(roundoff.working(2)),
+      drift_(roundoff.drift(1)) {
   const double moved = of_reciprocal(z.relative);
-  const double logarithm = std::log(z.z) + moved;
-  const double shift = std::abs(z.shift);
-  const double offsets = shift + std::abs(logit.value_or(0));
-  const double stored = logarithm + (logit ? std::abs(z.shift - *logit) : 0);
-  const double merges = roundoff.working(z.count - 1) * (shift + std::log(z.z));
-  const double error =
-      moved + logarithm_error(z.z, roundoff) + (roundoff.stored(1) * stored) + merges;
-  return {.error = error + (roundoff.working(2) * (offsets + logarithm + error)),
-          .drift = roundoff.drift(std::max({1.0, offsets, std::log(z.z)})),
-          .blind = moved > std::max(1.0, std::log(z.count)),
-          .may_overflow = z.may_overflow};
+  const double merges = roundoff.working(z.count - 1) * (std::abs(shift_) + log_z_);
+  logarithm_ = log_z_ + moved;
+  shared_ = {.error = moved + logarithm_error(z.z, roundoff) + (of_stored_ * logarithm_) + merges,
+             .blind = moved > std::max(1.0, std::log(z.count)),
+             .may_overflow = z.may_overflow};
 }
 
 void logit_probes(const Slots& logits, Effort effort, const ProbeSink& put) {

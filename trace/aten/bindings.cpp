@@ -16,6 +16,8 @@ Bindings all_bindings() {
   add_optimizer_bindings(bindings);
   add_grad_scaler_bindings(bindings);
   add_draw_bindings(bindings);
+  add_normalisation_bindings(bindings);
+  add_loss_bindings(bindings);
   return bindings;
 }
 

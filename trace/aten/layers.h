@@ -33,5 +33,7 @@ void conclude_infinity_norm(Binder& binder, const Route& input, const Route& out
 
 void add_reduction_bindings(Bindings& bindings);
 void add_extreme_bindings(Bindings& bindings);
+void add_normalisation_bindings(Bindings& bindings);
+void add_loss_bindings(Bindings& bindings);
 
 }  // namespace samebits::aten
