@@ -26,3 +26,5 @@ samebits_unit(samebits_reference normalisations rules/normalisation.cpp
               rules/normalisation_backward.cpp rules/rows.cpp)
 samebits_unit(samebits_reference losses rules/losses.cpp rules/nll_loss.cpp rules/softmax.cpp
               rules/softmax_backward.cpp)
+samebits_unit(samebits_reference pointwise pointwise/activations.cpp pointwise/arithmetic.cpp
+              pointwise/functions.cpp pointwise/rules.cpp pointwise/tracked.cpp)

@@ -10,7 +10,10 @@ samebits_unit(samebits_trace pooling aten/pooling.cpp)
 
 samebits_unit(samebits_trace products aten/attention.cpp aten/convolutions.cpp aten/products.cpp)
 
-samebits_unit(samebits_trace exact aten/movement.cpp)
+samebits_unit(samebits_trace pointwise aten/movement.cpp aten/pointwise/arithmetic.cpp
+              aten/pointwise/copies.cpp aten/pointwise/exact.cpp aten/pointwise/indexing.cpp
+              aten/pointwise/integers.cpp aten/pointwise/item.cpp aten/pointwise/mapping.cpp
+              aten/pointwise/rows.cpp aten/pointwise/scattered_sums.cpp)
 
 samebits_unit(samebits_trace optimizers aten/grad_scaler.cpp aten/optimizers.cpp aten/stretch.cpp
               aten/draws/bindings.cpp aten/draws/choices.cpp aten/draws/sample.cpp

@@ -63,7 +63,8 @@ std::string requested_by(const Judgement& judgement, const Call& call, const Des
     return within_tf32 ? switch_if_on(backend, "cudnn_tf32") : "";
   }
   const bool on_cuda = says(backend.hardware, "device", "cuda");
-  return call.operation == "scatter_add" && on_cuda
+  // The kernels of embeddings start from zero, and use no atomics.
+  return call.operation == "scatter_add" && on_cuda && !call.flag("from_zero")
              ? for_atomics(judgement, call.input("x").format())
              : "";
 }

@@ -12,10 +12,7 @@ Real sigmoid(const Real& x) {
   return Real(1) / (Real(1) + exp(-x));
 }
 
-// The gate's error is absolute, since it may be formed as (1 + tanh(x / 2)) / 2: 2.5u from tanh and
-// u from the sum. As 1 / (1 + e^-x), the exponential's relative error 2u (2.5 + 1.173 |x|) meets a
-// slope s (1 - s) <= min(1/4, 0.23 / |x|), for 1.8u; a sum and a 2-ULP quotient add 5u.
-double sigmoid_error(const Roundoff& roundoff) { return roundoff.working(7); }
+double sigmoid_error(const Roundoff& roundoff) { return roundoff.working(kSigmoidRoundings); }
 
 // The gate may be stored; two products follow. -inf times a closed gate is NaN, or its limit.
 Allowance gated(double x, double truth, double of_gate, const Roundoff& roundoff) {
@@ -78,7 +75,10 @@ class Gelu : public Elementwise<Gelu> {
     const double of_erf =
         roundoff.working_grid() == kFloat32 ? kFloatErfError : roundoff.working(2 * kFunctionUlps);
     const double of_gate = by_tanh_ ? sigmoid_error(roundoff) : (of_erf / 2) + roundoff.working(1);
-    return gated(x_[i], truth, of_gate + roundoff.working(2), roundoff);
+    Allowance allowance = gated(x_[i], truth, of_gate + roundoff.working(2), roundoff);
+    // x (1 + erf) may be formed before it is halved.
+    allowance.may_overflow = std::isfinite(truth) && truth > roundoff.storage_grid().largest() / 2;
+    return allowance;
   }
 
  private:

@@ -1,29 +1,10 @@
-// add, and apply_mask: dropout's arithmetic, forward or backward, once its mask is known.
+// apply_mask: dropout's arithmetic, forward or backward, once its mask is known.
 #include "reference/probes/elementwise.h"
 #include "reference/rules/elementwise.h"
 #include "reference/rules/rules.h"
 
 namespace samebits {
 namespace {
-
-// x + y
-class Add : public Elementwise<Add> {
- public:
-  explicit Add(const Call& call) : Elementwise(call), y_(values_like(call, "y", format_, shape_)) {}
-
-  template <class Real>
-  [[nodiscard]] Real value(std::size_t i) const {
-    return Real(x_[i]) + y_[i];
-  }
-
-  [[nodiscard]] Allowance allowance(std::size_t i, double truth, const Roundoff& roundoff) const {
-    return {.error = (roundoff.before_output() * std::abs(truth)) + roundoff.flushed_part(x_[i]) +
-                     roundoff.flushed_part(y_[i])};
-  }
-
- private:
-  std::vector<double> y_;
-};
 
 // x / (1 - p) where `mask` is set, and zero elsewhere.
 class ApplyMask : public Elementwise<ApplyMask> {
@@ -59,7 +40,6 @@ class ApplyMask : public Elementwise<ApplyMask> {
 
 }  // namespace
 
-const Rule kAddRule{problem_of<Add>, elementwise_axes, signed_probes};
 const Rule kApplyMaskRule{problem_of<ApplyMask>, elementwise_axes, signed_probes};
 
 }  // namespace samebits

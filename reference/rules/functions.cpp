@@ -63,29 +63,6 @@ class Function : public Elementwise<Function<kName>> {
   }
 };
 
-// grad_out * (1 - x^2), where x is the forward pass's output.
-class TanhBackward : public Elementwise<TanhBackward> {
- public:
-  explicit TanhBackward(const Call& call)
-      : Elementwise(call), grad_(values_like(call, "grad_out", format_, shape_)) {}
-
-  template <class Real>
-  [[nodiscard]] Real value(std::size_t i) const {
-    return (Real(1) - (Real(x_[i]) * x_[i])) * grad_[i];
-  }
-
-  // The square and the difference may each be stored.
-  [[nodiscard]] Allowance allowance(std::size_t i, double truth, const Roundoff& roundoff) const {
-    const double square = roundoff.stored(1) * x_[i] * x_[i] + roundoff.stored_eta();
-    const double moved = (std::abs(grad_[i]) * square) + roundoff.flushed_part(grad_[i]);
-    const double relative = combined(roundoff.stored(1), roundoff.before_output());
-    return {.error = moved + (relative * (std::abs(truth) + moved)) + roundoff.eta()};
-  }
-
- private:
-  std::vector<double> grad_;
-};
-
 }  // namespace
 
 const Rule kSqrtRule{problem_of<Function<Name::sqrt>>, elementwise_axes, positive_probes};
@@ -94,6 +71,5 @@ const Rule kExpRule{problem_of<Function<Name::exp>>, elementwise_axes, signed_pr
 const Rule kLogRule{problem_of<Function<Name::log>>, elementwise_axes, positive_probes};
 const Rule kTanhRule{problem_of<Function<Name::tanh>>, elementwise_axes, signed_probes};
 const Rule kErfRule{problem_of<Function<Name::erf>>, elementwise_axes, signed_probes};
-const Rule kTanhBackwardRule{problem_of<TanhBackward>, elementwise_axes, signed_probes};
 
 }  // namespace samebits

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "core/error.h"
+#include "reference/pointwise/rules.h"
 #include "reference/rules/attention/attention.h"
 #include "reference/rules/layer_rules.h"
 #include "reference/rules/optimizer.h"
@@ -13,11 +14,10 @@
 namespace samebits {
 
 const Rule& rule_for(std::string_view operation) {
-  static const std::map<std::string_view, const Rule*> rules{
+  static const std::map<std::string_view, const Rule*> rules = with_pointwise_rules({
       {"adagrad", &kAdagradRule},
       {"adam", &kAdamRule},
       {"adamw", &kAdamRule},
-      {"add", &kAddRule},
       {"apply_mask", &kApplyMaskRule},
       {"attention", &kAttentionRule},
       {"attention_backward", &kAttentionBackwardRule},
@@ -63,10 +63,9 @@ const Rule& rule_for(std::string_view operation) {
       {"std", &kVarianceRule},
       {"sum", &kSumRule},
       {"tanh", &kTanhRule},
-      {"tanh_backward", &kTanhBackwardRule},
       {"unscale", &kUnscaleRule},
       {"var", &kVarianceRule},
-  };
+  });
   if (const auto found = rules.find(operation); found != rules.end()) return *found->second;
   std::string names;
   for (const auto& [name, rule] : rules) names += fmt::format(" {}", name);

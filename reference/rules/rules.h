@@ -7,7 +7,6 @@
 namespace samebits {
 
 extern const Rule kAdamRule;
-extern const Rule kAddRule;
 extern const Rule kApplyMaskRule;
 extern const Rule kConvolutionRule;
 extern const Rule kCrossEntropyRule;
@@ -33,7 +32,6 @@ extern const Rule kSiluRule;
 extern const Rule kSoftmaxRule;
 extern const Rule kSqrtRule;
 extern const Rule kSumRule;
-extern const Rule kTanhBackwardRule;
 extern const Rule kTanhRule;
 extern const Rule kVarianceRule;
 

@@ -1,6 +1,7 @@
 #include "trace/aten/bindings.h"
 
 #include "trace/aten/layers.h"
+#include "trace/aten/pointwise/bindings.h"
 
 namespace samebits::aten {
 namespace {
@@ -10,6 +11,7 @@ Bindings all_bindings() {
   add_pooling_bindings(bindings);
   add_attention_bindings(bindings);
   add_convolution_bindings(bindings);
+  add_pointwise_bindings(bindings);
   add_product_bindings(bindings);
   add_reduction_bindings(bindings);
   add_extreme_bindings(bindings);
