@@ -5,3 +5,4 @@ samebits_unit(samebits_audit account
   account.cpp call_log.cpp call_record.cpp reproducer.cpp script.cpp script_checks.cpp)
 samebits_unit(samebits_audit auditor auditor.cpp)
 target_sources(samebits_audit PRIVATE launch.cpp)
+target_sources(samebits_audit PRIVATE schedule.cpp)

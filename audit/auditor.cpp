@@ -7,7 +7,10 @@
 namespace samebits::audit {
 
 Auditor::Auditor(const std::filesystem::path& folder, HookServices services)
-    : options_(options_in(folder)), services_(services), account_(folder, options_.reproducers) {}
+    : options_(options_in(folder)),
+      services_(services),
+      account_(folder, options_.reproducers),
+      schedule_(options_.all) {}
 
 std::uint32_t Auditor::meet(const Operator& op) {
   const std::scoped_lock lock(mutex_);
@@ -15,11 +18,11 @@ std::uint32_t Auditor::meet(const Operator& op) {
   return static_cast<std::uint32_t>(operators_.size() - 1);
 }
 
-bool Auditor::admit(std::uint32_t op, std::uint64_t signature, std::uint64_t /*elements*/) {
+bool Auditor::admit(std::uint32_t op, std::uint64_t signature, std::uint64_t elements) {
   const std::scoped_lock lock(mutex_);
   operators_.at(op).count(Calls::seen);
   Account::begin(signature);
-  return true;
+  return schedule_.admit(op, signature, elements);
 }
 
 void Auditor::judge(std::uint64_t signature, const OperatorCall& call, const Results& results,
@@ -27,7 +30,9 @@ void Auditor::judge(std::uint64_t signature, const OperatorCall& call, const Res
   Circumstances circumstances = circumstances_of(call, services_);
   {
     const std::scoped_lock lock(mutex_);
-    circumstances.first = judged_[signature]++ == 0;
+    const Schedule::Turn turn = schedule_.take_turn(signature);
+    circumstances.first = turn.thorough;
+    circumstances.turn = turn.number;
   }
   const Examination found = examine(call, results, circumstances);
   account_.enter({signature, call, results, place, circumstances, found});

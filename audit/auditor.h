@@ -7,6 +7,7 @@
 
 #include "audit/account.h"
 #include "audit/options.h"
+#include "audit/schedule.h"
 #include "core/hook_abi.h"
 
 namespace samebits::audit {
@@ -28,7 +29,7 @@ class Auditor {
   Account account_;
   std::mutex mutex_;
   std::vector<Journal::Row> operators_;
-  std::map<std::uint64_t, std::uint64_t> judged_;
+  Schedule schedule_;
 };
 
 }  // namespace samebits::audit

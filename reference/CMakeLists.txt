@@ -17,7 +17,7 @@ samebits_library(reference
 samebits_unit(samebits_reference attention
   rules/attention/backward.cpp rules/attention/forward.cpp rules/attention/weights.cpp)
 
-target_sources(samebits_reference PRIVATE screen.cpp)
+target_sources(samebits_reference PRIVATE screen.cpp rules/product_screen.cpp)
 
 samebits_unit(samebits_reference pooling rules/pooling.cpp rules/windows.cpp)
 

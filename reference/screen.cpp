@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/error.h"
 #include "reference/rule.h"
 
 namespace samebits {
@@ -50,7 +51,7 @@ std::pair<std::size_t, std::size_t> Screen::compare_block(std::size_t length) {
   const Comparison block = compare(got, values_.data(), limits_.data(), length + spare, grid);
   std::copy_n(following.begin(), spare, got + length);
 
-  summed_up_ = block.clear;
+  block_is_clear_ = block.clear;
   if (!block.clear) return {0, length};
   found_.exact &= block.exact;
   found_.telling |= block.telling;
@@ -58,7 +59,8 @@ std::pair<std::size_t, std::size_t> Screen::compare_block(std::size_t length) {
   found_.error_ulps = std::max(found_.error_ulps, block.error_ulps);
   found_.error_squares += block.error_squares;
   found_.value_squares += block.value_squares;
-  if (block.share <= found_.worst.share) return {0, 0};
+  if (block.share <= largest_share_) return {0, 0};
+  largest_share_ = block.share;
   std::size_t worst = 0;
   while (block.share > 0 && worst + 1 < length &&
          !(excess_of(got[worst], values_[worst], grid) / limits_[worst] >= block.share)) {
@@ -71,7 +73,7 @@ void Screen::look_closely(std::size_t place, const Expected& expected) {
   const auto& [value, allowance] = expected;
   const Grid& grid = grid_at(place);
   const double got = got_[place];
-  const double limit = limit_of(allowance);
+  const double limit = limit_of(allowance.error, allowance.drift);
   const double excess = excess_of(got, value, grid);
   const bool rounds = got == grid.round(value) || (std::isnan(got) && std::isnan(value));
   const bool free = allowance.undefined || (std::isnan(got) && allowance.may_be_nan);
@@ -86,7 +88,7 @@ void Screen::look_closely(std::size_t place, const Expected& expected) {
   found_.exact &= rounds && (limit == 0 || !std::isfinite(value));
   found_.unproven |= allowance.blind && !rounds && !free;
   found_.blind |= allowance.blind;
-  if (const double error = std::abs(got - value); std::isfinite(error) && !summed_up_) {
+  if (const double error = std::abs(got - value); std::isfinite(error) && !block_is_clear_) {
     found_.telling |= std::abs(value) > 2 * limit;
     found_.error = std::max(found_.error, error);
     found_.error_ulps = std::max(found_.error_ulps, error / grid.ulp(value));
@@ -115,7 +117,9 @@ Screening screened(const Call& call, const Tensors& result, const Arithmetic& ar
                    bool heeds_drift) {
   const std::unique_ptr<Problem> problem = rule_for(call.operation).problem(call);
   Screen screen(problem->outputs(), result, arithmetic, heeds_drift);
-  if (!screen.found().suspect) problem->screen(screen);
+  if (screen.found().suspect) return screen.found();
+  problem->screen(screen);
+  if (!screen.has_seen_all()) throw Error(call.operation + " has left elements unscreened");
   return screen.found();
 }
 

@@ -24,6 +24,16 @@ struct Expected {
   Allowance allowance;
 };
 
+// The same in brief. The limit may be understated, but is zero only if the allowance is. A negative
+// one asks for the Expected.
+struct Glance {
+  double value;
+  double limit;
+};
+
+// Stands for an allowance that is not known to be zero.
+inline constexpr double kLeastLimit = 0x1p-1022;
+
 struct Screening {
   // The element whose error before its last rounding is the largest share of what is allowed.
   struct Worst {
@@ -56,20 +66,32 @@ class Screen {
 
   [[nodiscard]] const Arithmetic& arithmetic() const { return arithmetic_; }
   [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] bool has_seen_all() const { return next_ == size_; }
+  // Glances have cleared the elements that are being seen, so an Expected only describes one.
+  [[nodiscard]] bool is_clear() const { return block_is_clear_; }
   [[nodiscard]] const Screening& found() const { return found_; }
 
-  // Takes the next `count` elements, all of one output. `expect(i)` gives the i-th's Expected.
+  // The most that an element may err by before its last rounding, and be cleared.
+  [[nodiscard]] double limit_of(double error, double drift) const {
+    return kScreenedShare * (heeds_drift_ ? std::min(error, drift) : error);
+  }
+
+  // Each takes the next `count` elements, all of one output. `expect(i)` gives an Expected.
   template <class Expect>
   void see(std::size_t count, const Expect& expect) {
+    see(count, expect, [&](std::size_t i, double got) { return glance_at(expect(i), got); });
+  }
+
+  // `glance(i, got)` gives a Glance, for each i in turn.
+  template <class Expect, class Glancer>
+  void see(std::size_t count, const Expect& expect, const Glancer& glance) {
     for (std::size_t first = 0; first < count; first += kComparedAtOnce) {
       const std::size_t length = std::min(kComparedAtOnce, count - first);
       const double* got = got_.get() + next_;
       for (std::size_t i = 0; i < length; ++i) {
-        const Expected expected = expect(first + i);
-        const Allowance& allowance = expected.allowance;
-        const bool plain = !allowance.blind && !(allowance.never_negative && got[i] < 0);
-        values_[i] = expected.value;
-        limits_[i] = plain ? limit_of(allowance) : -1;
+        const Glance seen = glance(first + i, got[i]);
+        values_[i] = seen.value;
+        limits_[i] = seen.limit;
       }
       const auto [from, to] = compare_block(length);
       for (std::size_t i = from; i < to; ++i) look_closely(next_ + i, expect(first + i));
@@ -77,10 +99,28 @@ class Screen {
     }
   }
 
+  // For results that are mostly `value(i)` correctly rounded, which need no `allow(i, value)`.
+  template <class Value, class Allow>
+  void see_lazily(std::size_t count, const Value& value, const Allow& allow) {
+    if (count == 0) return;
+    const Grid grid = grid_at(next_);
+    const bool is_float32 = grid == kFloat32;
+    const auto expect = [&](std::size_t i) {
+      const double own = value(i);
+      return Expected{own, allow(i, own)};
+    };
+    see(count, expect, [&](std::size_t i, double got) {
+      const double own = value(i);
+      const double rounded = is_float32 ? static_cast<float>(own) : grid.round(own);
+      return got == rounded ? Glance{own, kLeastLimit} : glance_at({own, allow(i, own)}, got);
+    });
+  }
+
  private:
-  [[nodiscard]] double limit_of(const Allowance& allowance) const {
-    return kScreenedShare *
-           (heeds_drift_ ? std::min(allowance.error, allowance.drift) : allowance.error);
+  [[nodiscard]] Glance glance_at(const Expected& expected, double got) const {
+    const Allowance& allowance = expected.allowance;
+    const bool plain = !allowance.blind && !(allowance.never_negative && got < 0);
+    return {expected.value, plain ? limit_of(allowance.error, allowance.drift) : -1};
   }
   // Returns the elements that need a closer look: all, or the worst so far, or none.
   std::pair<std::size_t, std::size_t> compare_block(std::size_t length);
@@ -95,7 +135,8 @@ class Screen {
   std::vector<std::pair<std::size_t, Grid>> ends_;
   std::array<double, kComparedAtOnce> values_{};
   std::array<double, kComparedAtOnce> limits_{};
-  bool summed_up_ = false;  // the current block's squares are already counted
+  double largest_share_ = -1;  // of a glance's limit
+  bool block_is_clear_ = false;
   Screening found_;
 };
 

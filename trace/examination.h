@@ -17,7 +17,7 @@ struct Circumstances {
   Rerun rerun;
   // Of the call's device, as the switches stand now. Slow.
   std::function<Description()> description;
-  // No call with this signature has been judged yet, so probes are worth their cost.
+  // Probes and a recheck are worth their cost: no call with this signature has been judged yet.
   bool first = true;
   // How many have been. It moves the sample of a huge result.
   std::uint64_t turn = 0;

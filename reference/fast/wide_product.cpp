@@ -53,29 +53,35 @@ hwy::AlignedFreeUniquePtr<double[]> zeroed_panels(std::size_t count) {
 
 // In both packings, places past the matrix's edge keep their old contents: they reach only those
 // elements of a tile that are dropped.
-void pack_rows(Window<const float> a, const ProductShape& block, double* panels) {
+template <class T>
+void pack_rows(Window<const T> a, const MatrixShape& block, double* panels) {
   for (std::size_t row = 0; row < block.rows; ++row) {
     const std::size_t place = row % kTileRows;
     double* to = panels + ((row - place) * block.depth) + place;
-    const float* from = a.row(row);
+    const T* from = a.row(row);
     for (std::size_t k = 0; k < block.depth; ++k) to[k * kTileRows] = from[k];
   }
 }
 
-void pack_columns(Window<const float> b, const ProductShape& block, double* panels) {
+HWY_INLINE Vector widened(const double* from) { return hn::LoadU(Doubles(), from); }
+HWY_INLINE Vector widened(const float* from) {
+  return hn::PromoteTo(Doubles(), hn::LoadU(hn::Rebind<float, Doubles>(), from));
+}
+
+template <class T>
+void pack_columns(Window<const T> b, const MatrixShape& block, double* panels) {
   const Doubles d;
-  const hn::Rebind<float, Doubles> narrow;
   const std::size_t width = tile_columns();
   for (std::size_t k = 0; k < block.depth; ++k) {
     for (std::size_t left = 0; left < block.columns; left += width) {
       double* to = panels + (left * block.depth) + (k * width);
-      const float* from = b.row(k) + left;
+      const T* from = b.row(k) + left;
       if (left + width > block.columns) {
         std::copy_n(from, block.columns - left, to);
         break;
       }
-      hn::Store(hn::PromoteTo(d, hn::LoadU(narrow, from)), d, to);
-      hn::Store(hn::PromoteTo(d, hn::LoadU(narrow, from + (width / 2))), d, to + (width / 2));
+      hn::Store(widened(from), d, to);
+      hn::Store(widened(from + (width / 2)), d, to + (width / 2));
     }
   }
 }
@@ -124,8 +130,7 @@ void add_to_tile(const double* a, const double* b, std::size_t depth, Window<dou
 }
 
 // A tile that overhangs the result goes through a copy.
-void add_to_edge_tile(const double* a, const double* b, const ProductShape& tile,
-                      Window<double> c) {
+void add_to_edge_tile(const double* a, const double* b, const MatrixShape& tile, Window<double> c) {
   std::array<double, kTileRows * 2 * kMostLanes> storage{};
   const Window<double> whole{storage.data(), tile_columns()};
   for (std::size_t i = 0; i < tile.rows; ++i) std::copy_n(c.row(i), tile.columns, whole.row(i));
@@ -133,15 +138,15 @@ void add_to_edge_tile(const double* a, const double* b, const ProductShape& tile
   for (std::size_t i = 0; i < tile.rows; ++i) std::copy_n(whole.row(i), tile.columns, c.row(i));
 }
 
-void add_to_block(const double* a_panels, const double* b_panels, const ProductShape& block,
+void add_to_block(const double* a_panels, const double* b_panels, const MatrixShape& block,
                   Window<double> c) {
   for (std::size_t left = 0; left < block.columns; left += tile_columns()) {
     for (std::size_t top = 0; top < block.rows; top += kTileRows) {
       const double* a = a_panels + (top * block.depth);
       const double* b = b_panels + (left * block.depth);
-      const ProductShape tile{.rows = std::min(kTileRows, block.rows - top),
-                              .depth = block.depth,
-                              .columns = std::min(tile_columns(), block.columns - left)};
+      const MatrixShape tile{.rows = std::min(kTileRows, block.rows - top),
+                             .depth = block.depth,
+                             .columns = std::min(tile_columns(), block.columns - left)};
       if (tile.rows == kTileRows && tile.columns == tile_columns()) {
         add_to_tile(a, b, tile.depth, c.from(top, left));
       } else {
@@ -151,28 +156,37 @@ void add_to_block(const double* a_panels, const double* b_panels, const ProductS
   }
 }
 
-}  // namespace
-
-void add_in_blocks(const float* a, const float* b, double* c, const ProductShape& shape) {
+template <class T>
+void add_in_blocks(const T* a, const T* b, double* c, const MatrixShape& shape) {
   const std::size_t most_depth = std::min(kBlockDepth, shape.depth);
   const auto a_panels =
       zeroed_panels(most_depth * std::min(kBlockRows, hwy::RoundUpTo(shape.rows, kTileRows)));
   const auto b_panels = zeroed_panels(
       most_depth * std::min(kBlockColumns, hwy::RoundUpTo(shape.columns, tile_columns())));
-  ProductShape block{};
+  MatrixShape block{};
   for (std::size_t left = 0; left < shape.columns; left += kBlockColumns) {
     block.columns = std::min(kBlockColumns, shape.columns - left);
     for (std::size_t k = 0; k < shape.depth; k += kBlockDepth) {
       block.depth = std::min(kBlockDepth, shape.depth - k);
-      pack_columns(Window<const float>{b, shape.columns}.from(k, left), block, b_panels.get());
+      pack_columns(Window<const T>{b, shape.columns}.from(k, left), block, b_panels.get());
       for (std::size_t top = 0; top < shape.rows; top += kBlockRows) {
         block.rows = std::min(kBlockRows, shape.rows - top);
-        pack_rows(Window<const float>{a, shape.depth}.from(top, k), block, a_panels.get());
+        pack_rows(Window<const T>{a, shape.depth}.from(top, k), block, a_panels.get());
         add_to_block(a_panels.get(), b_panels.get(), block,
                      Window<double>{c, shape.columns}.from(top, left));
       }
     }
   }
+}
+
+}  // namespace
+
+void add_floats(const float* a, const float* b, double* c, const MatrixShape& shape) {
+  add_in_blocks(a, b, c, shape);
+}
+
+void add_doubles(const double* a, const double* b, double* c, const MatrixShape& shape) {
+  add_in_blocks(a, b, c, shape);
 }
 
 }  // namespace samebits::HWY_NAMESPACE
@@ -181,11 +195,17 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace samebits {
 
-HWY_EXPORT(add_in_blocks);
+HWY_EXPORT(add_floats);
+HWY_EXPORT(add_doubles);
 
-void add_wide_product(const float* a, const float* b, double* c, const ProductShape& shape) {
+void add_wide_product(const float* a, const float* b, double* c, const MatrixShape& shape) {
   if (shape.rows == 0 || shape.depth == 0 || shape.columns == 0) return;
-  HWY_DYNAMIC_DISPATCH(add_in_blocks)(a, b, c, shape);
+  HWY_DYNAMIC_DISPATCH(add_floats)(a, b, c, shape);
+}
+
+void add_wide_product(const double* a, const double* b, double* c, const MatrixShape& shape) {
+  if (shape.rows == 0 || shape.depth == 0 || shape.columns == 0) return;
+  HWY_DYNAMIC_DISPATCH(add_doubles)(a, b, c, shape);
 }
 
 }  // namespace samebits

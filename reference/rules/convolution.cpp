@@ -46,7 +46,7 @@ class Convolution : public Product {
   }
 
   void allow(const Arithmetic& arithmetic, std::span<const Truth> truths,
-             std::span<Allowance> out) const {
+             std::span<Allowance> out) const override {
     Product::allow(arithmetic, truths, out);
     const std::vector<Norms> w = norms_of(w_, size_.taps);
     const std::vector<Norms> x =

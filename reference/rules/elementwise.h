@@ -1,9 +1,11 @@
 #pragma once
 
+#include <type_traits>
 #include <vector>
 
 #include "reference/formula.h"
 #include "reference/roundoff.h"
+#include "reference/screen.h"
 
 namespace samebits {
 
@@ -27,6 +29,15 @@ class Elementwise {
     for (std::size_t i = 0; i < lanes(); ++i) {
       out[i] = derived().allowance(i, truths[i].value, roundoff);
     }
+  }
+
+  void screen(Screen& screen) const {
+    static_assert(std::is_same_v<decltype(&Derived::allow), decltype(&Elementwise::allow)>);
+    const Roundoff roundoff(format_, screen.arithmetic());
+    screen.see(lanes(), [&](std::size_t i) {
+      const auto value = derived().template value<double>(i);
+      return Expected{value, derived().allowance(i, value, roundoff)};
+    });
   }
 
  private:

@@ -49,17 +49,27 @@ ProductShape product_shape(const Call& call) {
   return {batched ? a.extent(0) : 1, a.extent(row), b.extent(row), b.extent(row + 1), output};
 }
 
-Product::Vectors::Vectors(const Tensor& tensor, std::size_t count, std::size_t depth,
-                          const Roundoff& roundoff)
-    : grid(grid_of(tensor.format())), depth(depth), values(tensor.values()), terms(count) {
-  for (std::size_t i = 0; i < count; ++i) terms[i] = terms_of((*this)[i], roundoff);
+Product::Vectors::Vectors(Tensor tensor, std::size_t count, std::size_t depth)
+    : tensor(std::move(tensor)), grid(grid_of(this->tensor.format())), count(count), depth(depth) {}
+
+const std::vector<double>& Product::Vectors::values() const {
+  if (values_.empty()) values_ = tensor.values();
+  return values_;
+}
+
+const Terms& Product::Vectors::terms(std::size_t i) const {
+  if (terms_.empty()) {
+    const Roundoff roundoff(Format::float64, {});
+    for (std::size_t j = 0; j < count; ++j) terms_.push_back(terms_of((*this)[j], roundoff));
+  }
+  return terms_[i];
 }
 
 Product::Product(const Call& call)
     : format_(output_format(call, "a")),
       size_(product_shape(call)),
-      a_(call.input("a"), size_.batch * size_.rows, size_.depth, {format_, {}}),
-      b_(by_columns(call.input("b")), size_.batch * size_.columns, size_.depth, {format_, {}}),
+      a_(call.input("a"), size_.batch * size_.rows, size_.depth),
+      b_(by_columns(call.input("b")), size_.batch * size_.columns, size_.depth),
       alpha_(call.number("alpha", 1)),
       beta_(call.number("beta", 1)),
       bias_(values_or(call, "bias", {static_cast<std::int64_t>(size_.columns)}, 0)) {
@@ -71,10 +81,10 @@ Product::Product(const Call& call)
 
 void Product::shortcut(std::size_t lane, Values<Ball>& out) const {
   if (!has_fast_product()) return;
-  if (!enclosure_) enclosure_ = enclose(a_.values, b_.values);
+  if (!enclosure_) enclosure_ = enclose(a_.values(), b_.values());
   // Probes have many true zeros, which no radius could settle. Their float64 sums are exact.
-  const Terms& row = a_.terms[row_of(lane)];
-  const Terms& column = b_.terms[column_of(lane)];
+  const Terms& row = a_.terms(row_of(lane));
+  const Terms& column = b_.terms(column_of(lane));
   const bool exact = row.magnitude * column.magnitude < 0x1p52 * row.spacing * column.spacing;
   const double radius = exact ? 0 : enclosure_->radius(row_of(lane), column_of(lane));
   out.emplace_back(lane, finished(lane, Ball(enclosure_->centre[lane], 0, radius)));
@@ -86,7 +96,7 @@ void Product::allow(const Arithmetic& arithmetic, std::span<const Truth> truths,
   // TF32 holds every narrower format. Values that fit it lose nothing on a matrix unit's way in.
   const bool matrix_unit =
       format_ != Format::float64 &&
-      (arithmetic.operands || (is_on(kTf32, a_.values) && is_on(kTf32, b_.values)));
+      (arithmetic.operands || (is_on(kTf32, a_.values()) && is_on(kTf32, b_.values())));
   // A matrix unit aligns a subnormal operand as if it were the least normal one.
   const Factor magnitude = [=](double x, const Grid& grid) {
     return x == 0 ? 0 : std::max(std::abs(x), matrix_unit ? grid.least_normal() : 0);
@@ -98,8 +108,8 @@ void Product::allow(const Arithmetic& arithmetic, std::span<const Truth> truths,
   const bool scaled_exactly = scales_exactly(alpha_) && scales_exactly(beta_);
   const double of_scaling = scaled_exactly ? 0 : roundoff.working(2);
   for (std::size_t lane = 0; lane < lanes(); ++lane) {
-    const Terms& row = a_.terms[row_of(lane)];
-    const Terms& column = b_.terms[column_of(lane)];
+    const Terms& row = a_.terms(row_of(lane));
+    const Terms& column = b_.terms(column_of(lane));
     Terms terms{.count = std::min(row.count, column.count),
                 .magnitude = alpha * (magnitudes[lane] + lost[lane]),
                 .spacing = alpha == 0 ? kUnbounded : alpha * row.spacing * column.spacing,
@@ -179,8 +189,8 @@ ProductEnclosure Product::enclose(std::span<const double> a, std::span<const dou
 
 // For each output, the sum of of_a(a_k) * of_b(b_k), where both functions are never negative.
 std::vector<double> Product::products_of(const Factor& of_a, const Factor& of_b) const {
-  std::vector<double> a = a_.values;
-  std::vector<double> b = b_.values;
+  std::vector<double> a = a_.values();
+  std::vector<double> b = b_.values();
   for (double& value : a) value = of_a(value, a_.grid);
   for (double& value : b) value = of_b(value, b_.grid);
   if (has_fast_product()) return enclose(a, b).centre;

@@ -26,6 +26,7 @@ class Product {
   using Factor = std::function<double(double value, const Grid& grid)>;
 
   explicit Product(const Call& call);
+  virtual ~Product() = default;
 
   [[nodiscard]] std::vector<OutputSpec> outputs() const { return {{"out", format_, size_.output}}; }
   [[nodiscard]] std::size_t lanes() const { return size_.batch * size_.rows * size_.columns; }
@@ -36,21 +37,30 @@ class Product {
     out.emplace_back(lane, finished(lane, dot_of<Real>(a_[row_of(lane)], b_[column_of(lane)])));
   }
   void shortcut(std::size_t lane, Values<Ball>& out) const;
-  void allow(const Arithmetic& arithmetic, std::span<const Truth> truths,
-             std::span<Allowance> out) const;
+  // A formula that is lowered to this one may widen its allowances, and no more.
+  virtual void allow(const Arithmetic& arithmetic, std::span<const Truth> truths,
+                     std::span<Allowance> out) const;
+  void screen(Screen& screen) const;
 
  private:
   // The rows of a, or the columns of b, batch after batch.
   struct Vectors {
-    Vectors(const Tensor& tensor, std::size_t count, std::size_t depth, const Roundoff& roundoff);
+    Vectors(Tensor tensor, std::size_t count, std::size_t depth);
+    // Both are made when first needed, which a screen seldom does.
+    [[nodiscard]] const std::vector<double>& values() const;
+    [[nodiscard]] const Terms& terms(std::size_t i) const;
     std::span<const double> operator[](std::size_t i) const {
-      return std::span(values).subspan(i * depth, depth);
+      return std::span(values()).subspan(i * depth, depth);
     }
 
+    Tensor tensor;
     Grid grid;
+    std::size_t count;
     std::size_t depth;
-    std::vector<double> values;
-    std::vector<Terms> terms;
+
+   private:
+    mutable std::vector<double> values_;
+    mutable std::vector<Terms> terms_;
   };
 
   [[nodiscard]] std::size_t row_of(std::size_t lane) const { return lane / size_.columns; }
@@ -68,6 +78,8 @@ class Product {
 
   [[nodiscard]] Allowance allowance_of(const Terms& terms, bool matrix_unit,
                                        const Roundoff& roundoff) const;
+  template <class T>
+  void screen_as(Screen& screen) const;
   [[nodiscard]] bool has_fast_product() const;
   [[nodiscard]] ProductEnclosure enclose(std::span<const double> a,
                                          std::span<const double> b) const;

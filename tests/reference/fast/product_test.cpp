@@ -12,12 +12,12 @@ namespace samebits {
 namespace {
 
 // Around the edges of tiles (6 rows, up to 16 columns) and of blocks (12 x 128 x 512).
-const std::vector<ProductShape> kShapes{
+const std::vector<MatrixShape> kShapes{
     {0, 3, 2},   {2, 3, 0},   {2, 0, 3},    {1, 1, 1},   {1, 2, 1},   {6, 5, 16},  {5, 7, 15},
     {7, 31, 17}, {2, 128, 3}, {7, 129, 17}, {97, 3, 18}, {7, 2, 529}, {1, 4099, 1}};
 
 struct Problem {
-  ProductShape shape;
+  MatrixShape shape;
   std::vector<float> a;
   std::vector<float> b;
 
@@ -36,7 +36,7 @@ struct Problem {
   }
 };
 
-Problem draw(const ProductShape& shape, Data data, Random& random) {
+Problem draw(const MatrixShape& shape, Data data, Random& random) {
   return {.shape = shape,
           .a = floats(data, shape.rows, shape.depth, random),
           .b = floats(data, 1, shape.depth * shape.columns, random)};
@@ -80,7 +80,7 @@ TEST_P(Product, EnclosesMpfrTightlyWithThePlainLoopsBits) {
   for (const Data data :
        {Data::ordinary, Data::cancelling, Data::wide, Data::subnormal, Data::nonfinite}) {
     SCOPED_TRACE(name_of(data));
-    for (const ProductShape& shape : kShapes) expect_tight_enclosure(draw(shape, data, random));
+    for (const MatrixShape& shape : kShapes) expect_tight_enclosure(draw(shape, data, random));
   }
 }
 
@@ -111,7 +111,7 @@ TEST_P(Product, ReachesBothEndsOfTheRange) {
   }
 }
 
-TEST(ProductShapes, MustMatchTheValues) {
+TEST(MatrixShapes, MustMatchTheValues) {
   const std::vector<float> six(6);
   EXPECT_THAT([&] { enclose_product(six, six, 2, 3, 3); },
               testing::ThrowsMessage<Error>("a 3x3 matrix cannot have 6 values"));
