@@ -14,5 +14,6 @@ extern const Rule kNormalisationInputGradientRule;
 extern const Rule kProbabilityLossBackwardRule;
 extern const Rule kProbabilityLossRule;
 extern const Rule kSoftmaxBackwardRule;
+extern const Rule kStoredSumRule;
 
 }  // namespace samebits

@@ -189,7 +189,9 @@ class Normalisation : public NormalisedRows {
     const double digits = 2 * roundoff.drift(variance + eps_);
     if (!centred_) return digits;
     const double size = std::abs(own.mean) + std::sqrt(variance);
-    const double likely = roundoff.working(std::sqrt(length())) * size;
+    // An eighth of sigma is drift however it came about, unless the format is that coarse here.
+    const double likely = std::min(roundoff.working(std::sqrt(length())) * size,
+                                   std::max(std::sqrt(variance) / 8, roundoff.working(2) * size));
     const double e =
         likely + (mean_.empty() ? roundoff.drift(size) : std::abs(mean_[row] - own.mean));
     return digits + (2 * likely * std::sqrt(variance)) + (e * e);

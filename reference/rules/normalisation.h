@@ -3,7 +3,7 @@
 //
 //   uncentred  the mean is taken to be zero, as in RMS norm
 //   stepwise   the kernel may be a chain of operations that each round to the format of `x`, and
-//              may use its statistics as it saved them. Batch norm with 16-bit parameters is.
+//              may use its statistics as it saved them. PyTorch's batch norm can be.
 #pragma once
 
 #include "reference/formula.h"

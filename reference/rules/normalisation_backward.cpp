@@ -107,10 +107,10 @@ class InputGradient : public NormalisedRows {
 
   // Calls visit(row, expect), where expect(j) gives an element's value and allowance.
   //
-  // A batch norm in 16 bits may write (x - mean) * slope into its result before it goes on, which
-  // the flag `stepwise` covers with the other steps: x - mean and its product with the gradient,
-  // each sum, its quotient, three products for the slope, two differences and two last products.
-  // No monomial passes more than twelve.
+  // A stepwise kernel stores two differences and a product on the way to the result: three steps
+  // for g. E[g] has two more, its sum and the quotient. The slope has four (its sum, two products
+  // and the quotient), and two in each of its terms; x - mean, their product, one difference and
+  // the last product make eight.
   template <class Visit>
   void for_each_row(const Roundoff& roundoff, const Visit& visit) const {
     const Polynomial polynomial(is_fixed() ? 0 : length(), roundoff);
@@ -132,8 +132,10 @@ class InputGradient : public NormalisedRows {
       slope *= rstd * rstd / length();
       centred_slope *= rstd * rstd / length();
       const double of_rstd = is_fixed() ? fixed_rstd_error(row, roundoff) : 0;
-      const double of_terms = steps(2, roundoff);
-      const double of_steps = steps(is_fixed() ? 1 : 10, roundoff);
+      const double of_own = steps(is_fixed() ? 1 : 3, roundoff);
+      const double of_plain = steps(5, roundoff) * std::abs(averages.plain);
+      const double of_slope =
+          (steps(8, roundoff) * std::abs(averages.slope)) + (steps(2, roundoff) * centred_slope);
       const double eta = stepwise_ ? 10 * roundoff.stored_eta() : 0;
       const bool sum_overflows =
           stepwise_ && length() * std::max(std::abs(averages.plain), std::abs(averages.slope)) >
@@ -145,11 +147,10 @@ class InputGradient : public NormalisedRows {
         const double factor = (1 + rstd) * (1 + reach);
         const double magnitude = rstd * (own + plain + (reach * slope));
         Allowance allowance = polynomial.allowance(magnitude, factor * factor * (1 + rstd));
-        const double parts = own + std::abs(averages.plain) + (centred * std::abs(averages.slope));
         const double underflow = eta * (1 + rstd) * (1 + std::abs(gain_[row][j])) *
                                  (1 + (centred * rstd * rstd) + centred);
         allowance.error += (of_rstd * magnitude) + underflow +
-                           (rstd * ((of_steps * parts) + (of_terms * centred * centred_slope)));
+                           (rstd * ((of_own * own) + of_plain + (of_slope * centred)));
         allowance.drift += underflow;
         allowance.may_overflow |= sum_overflows;
         return Expected{gradient(row, j, averages), allowance};

@@ -61,6 +61,7 @@ const Rule& rule_for(std::string_view operation) {
       {"softmax_backward", &kSoftmaxBackwardRule},
       {"sqrt", &kSqrtRule},
       {"std", &kVarianceRule},
+      {"stored_sum", &kStoredSumRule},
       {"sum", &kSumRule},
       {"tanh", &kTanhRule},
       {"unscale", &kUnscaleRule},

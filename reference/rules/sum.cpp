@@ -7,6 +7,7 @@
 #include "reference/probes/experiments.h"
 #include "reference/probes/sums.h"
 #include "reference/roundoff.h"
+#include "reference/rules/layer_rules.h"
 #include "reference/rules/moments.h"
 #include "reference/rules/rules.h"
 
@@ -39,6 +40,26 @@ class Total : public LaneFormula {
       out[lane] = terms_of(x_[lane], roundoff).allowance(roundoff);
     }
   }
+};
+
+// A sum of 16-bit terms that may be stored in their format on its way to a wider result.
+class StoredTotal : public Total {
+ public:
+  explicit StoredTotal(const Call& call) : Total(call), storage_(call.input("x").format()) {}
+
+  void allow(const Arithmetic& arithmetic, std::span<const Truth> truths,
+             std::span<Allowance> out) const {
+    const Roundoff roundoff(storage_, arithmetic);
+    for (std::size_t lane = 0; lane < lanes(); ++lane) {
+      Allowance& allowance = out[lane] = terms_of(x_[lane], roundoff).allowance(roundoff);
+      const double sum = std::abs(truths[lane].value) + allowance.error;
+      allowance.error += roundoff.stored(1) * sum;
+      allowance.may_overflow |= sum > roundoff.storage_grid().largest();
+    }
+  }
+
+ private:
+  Format storage_;
 };
 
 class Mean : public Total {
@@ -158,6 +179,7 @@ Allowance mean_allowance(std::span<const double> values, double mean, const Roun
 }
 
 const Rule kSumRule{problem_of<Total>, lane_axes, lane_sum_probes, lane_sum_experiments};
+const Rule kStoredSumRule{problem_of<StoredTotal>, lane_axes, mean_probes};
 const Rule kMeanRule{problem_of<Mean>, lane_axes, mean_probes, mean_experiments};
 const Rule kCumsumRule{problem_of<Cumsum>, lane_axes, lane_sum_probes, cumsum_experiments};
 

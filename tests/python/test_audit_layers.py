@@ -77,8 +77,7 @@ SOUND = {
                     affine(torch.nn.GroupNorm(2, 4)).to(parameters)(x)
                     for training in (True, False):
                         layer = affine(torch.nn.BatchNorm2d(4)).to(parameters).train(training)
-                        y = layer(x.detach().requires_grad_())
-                        y.backward(torch.randn_like(y))
+                        both_ways(layer, x)
         """,
     ),
     "large means": (

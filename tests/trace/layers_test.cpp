@@ -58,6 +58,7 @@ std::vector<Call> layer_calls() {
   const Tensors fixed{{"x", x}, {"grad_out", grad}, {"mean", each}, {"variance", each}};
   const Tensors targets{{"x", p}, {"target", shares({3, 4, 5}, "target")}, {"grad_out", grad}};
   return {{"norm1", {{"x", x}}, rows},
+          {"stored_sum", {{"x", x}}, rows},
           {"var", {{"x", x}}, {{"dim", 1.0}, {"with_mean", 1.0}}},
           {"normalisation",
            {{"x", x}, {"gain", gain}, {"running_mean", each}, {"running_variance", each}},
@@ -120,7 +121,7 @@ Verdict verdict_on_layer_norm(double offset, bool two_passes) {
 }
 
 TEST(LayerRules, FindTheTextbookVarianceOnlyWhereItDoesHarm) {
-  for (const double offset : {0.0, 2.0, 300.0, 1000.0, 30000.0}) {
+  for (const double offset : {0.0, 2.0, 300.0, 1000.0, 100000.0}) {
     EXPECT_LT(verdict_on_layer_norm(offset, true), Verdict::precision) << offset;
     EXPECT_EQ(verdict_on_layer_norm(offset, false) >= Verdict::precision, offset > 2) << offset;
   }

@@ -173,7 +173,8 @@ Bind batch_forward(bool trains) {
 using AddGiven = std::function<void(Check&, const Arrangement&)>;
 
 // Results that the mask leaves out are absent, or hold anything.
-void bind_gradients(Binder& binder, const Arrangements& arrangements, const AddGiven& add_given) {
+void bind_gradients(Binder& binder, const Arrangements& arrangements, const AddGiven& add_given,
+                    const char* sum_rule = "sum") {
   const auto wanted = [&](std::size_t n) {
     return (!binder.has("output_mask") || binder.flag({"output_mask", n})) &&
            binder.has_result(binder.result(n));
@@ -196,7 +197,7 @@ void bind_gradients(Binder& binder, const Arrangements& arrangements, const AddG
     const auto count = static_cast<std::int64_t>(binder.result_tensor(binder.result(2)).size());
     const auto terms =
         static_cast<std::int64_t>(element_count(rows.data)) / std::max<std::int64_t>(count, 1);
-    lane_check(binder, "sum", {grad, Shape{count, terms}, rows.data_view},
+    lane_check(binder, sum_rule, {grad, Shape{count, terms}, rows.data_view},
                {binder.result(2), Shape{count}});
   }
 }
@@ -211,17 +212,24 @@ Bind backward_with_statistics(Arrangements (*arrange)(const Binder&)) {
   };
 }
 
-// What cuDNN calls `save_var` is the reciprocal root too.
+// On the CPU, where the layouts of the input and its gradient differ, the sum of the gradients and
+// the parts of grad_x pass through the input's format, whatever the parameters' is. What cuDNN
+// calls `save_var` is the reciprocal root too.
 void bind_batch_backward(Binder& binder) {
-  bind_gradients(binder, batch_arrangements(binder), [&](Check& check, const Arrangement& rows) {
-    check.attribute("stepwise", has_16_bit_parameters(binder) ? 1.0 : 0.0);
-    if (binder.number(spelled(binder, {"train", "update"}), 1) == 0) {
+  const bool trains = binder.number(spelled(binder, {"train", "update"}), 1) != 0;
+  const bool narrow = has_16_bit_parameters(binder);
+  const auto add_given = [&](Check& check, const Arrangement& rows) {
+    const bool stepwise = narrow || (trains && check.outputs.contains("grad_x"));
+    check.attribute("stepwise", stepwise ? 1.0 : 0.0);
+    if (!trains) {
       add_running_statistics(check.attribute("eps", binder.number("eps")), rows);
       return;
     }
     check.input("mean", rows.of_statistic("save_mean"));
     check.input("rstd", rows.of_statistic(spelled(binder, {"save_var", "save_invstd"})));
-  });
+  };
+  const bool mixed = !narrow && is_16_bit(binder.tensor("input").format());
+  bind_gradients(binder, batch_arrangements(binder), add_given, mixed ? "stored_sum" : "sum");
 }
 
 }  // namespace
