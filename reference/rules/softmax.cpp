@@ -89,9 +89,12 @@ class LogSumExp : public LaneFormula {
   }
 };
 
+// The result does not change if all logits move alike. With the flag `shift_invariant`, its drift
+// is measured against itself, so that a kernel must not lose half of its digits to large logits.
 class LogSoftmax : public LaneMap<LogSoftmax> {
  public:
-  explicit LogSoftmax(const Call& call) : LaneMap(call, output_format(call, "x")) {}
+  explicit LogSoftmax(const Call& call)
+      : LaneMap(call, output_format(call, "x")), invariant_(call.flag("shift_invariant")) {}
 
   template <class Real>
   void evaluate(std::size_t lane, Values<Real>& out) const {
@@ -112,9 +115,13 @@ class LogSoftmax : public LaneMap<LogSoftmax> {
     visit([&](std::size_t k) {
       Expected expected{x[k] - z.shift - logarithm, bounds.allowance(x[k])};
       expected.allowance.may_be_nan = std::isinf(z.z);
+      if (invariant_) expected.allowance.drift = roundoff.drift(std::max(1.0, -expected.value));
       return expected;
     });
   }
+
+ private:
+  bool invariant_;
 };
 
 void softmax_probes(const Call& call, Effort effort, const ProbeSink& put) {

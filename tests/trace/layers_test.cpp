@@ -61,7 +61,7 @@ std::vector<Call> layer_calls() {
           {"stored_sum", {{"x", x}}, rows},
           {"var", {{"x", x}}, {{"dim", 1.0}, {"with_mean", 1.0}}},
           {"normalisation",
-           {{"x", x}, {"gain", gain}, {"running_mean", each}, {"running_variance", each}},
+           {{"x", p}, {"gain", gain}, {"running_mean", each}, {"running_variance", each}},
            training},
           {"normalisation", fixed, rows},
           {"normalisation_input_gradient", saved, rows},
@@ -125,6 +125,18 @@ TEST(LayerRules, FindTheTextbookVarianceOnlyWhereItDoesHarm) {
     EXPECT_LT(verdict_on_layer_norm(offset, true), Verdict::precision) << offset;
     EXPECT_EQ(verdict_on_layer_norm(offset, false) >= Verdict::precision, offset > 2) << offset;
   }
+}
+
+TEST(LayerRules, FindALogSoftmaxThatLargeLogitsSpoil) {
+  const auto verdict = [](double logit) {
+    const double logsumexp = kFloat32.round(logit + std::log(2));
+    return verdict_on("aten::_log_softmax",
+                      {{"self", Operand{Tensor::of(Format::float32, {2}, Vector(2, logit))}},
+                       {"dim", std::int64_t{0}}},
+                      {Tensor::of(Format::float32, {2}, Vector(2, logit - logsumexp))});
+  };
+  EXPECT_LT(verdict(100), Verdict::precision);
+  EXPECT_EQ(verdict(1e6), Verdict::precision);
 }
 
 TEST(LayerRules, LetAnyEqualExtremeBePointedAtAndNoOther) {

@@ -113,10 +113,13 @@ void bind_bent_loss(Binder& binder) {
 }  // namespace
 
 void add_loss_bindings(Bindings& bindings) {
-  for (const std::string name : {"softmax", "log_softmax"}) {
-    bindings["aten::_" + name] = [=](Binder& binder) { softmax_check(binder, name, "self"); };
-    bindings["aten::_" + name + "_backward_data"] = [=](Binder& binder) {
-      softmax_check(binder, name + "_backward", "output");
+  bindings["aten::_softmax"] = [](Binder& binder) { softmax_check(binder, "softmax", "self"); };
+  bindings["aten::_log_softmax"] = [](Binder& binder) {
+    softmax_check(binder, "log_softmax", "self").attribute("shift_invariant", 1.0);
+  };
+  for (const std::string rule : {"softmax_backward", "log_softmax_backward"}) {
+    bindings["aten::_" + rule + "_data"] = [=](Binder& binder) {
+      softmax_check(binder, rule, "output");
     };
   }
   bindings["aten::_safe_softmax"] = [](Binder& binder) {
