@@ -165,6 +165,21 @@ TEST(SkippedStep, MustChangeNothing) {
   EXPECT_EQ(after(3).worst->index, 1);
 }
 
+TEST(SkippedStep, MustLeaveNoMomentumIfItIsTheFirst) {
+  const auto verdict = [](double held, bool first) {
+    const Value buffers = listed(Format::float32, {0, held});
+    return judged_step("aten::_fused_sgd_",
+                       {{"momentum_buffer_list", buffers},
+                        {"is_first_step", first},
+                        {"found_inf", weights_of(Format::float32, {1})}},
+                       {{"momentum_buffer_list", buffers}})
+        .verdict;
+  };
+  EXPECT_EQ(verdict(7, false), Verdict::exact);
+  EXPECT_EQ(verdict(0, true), Verdict::exact);
+  EXPECT_EQ(verdict(7, true), Verdict::bug);
+}
+
 TEST(Unscaling, MustScaleAndReportAnInfinity) {
   const auto after = [](double given, double scaled, double flag) {
     return judged_step("aten::_amp_foreach_non_finite_check_and_unscale_",

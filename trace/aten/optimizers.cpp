@@ -47,13 +47,30 @@ void expect_unchanged(Binder& binder, const Ref& ref) {
                                 "a step that is skipped for an overflow must change nothing"));
 }
 
+// torch.optim makes SGD's buffers for the first step without filling them, and keeps them even if
+// that step is skipped. The next step then follows whatever their memory held.
+void expect_no_momentum(Binder& binder, const Ref& buffer) {
+  const Tensor& after = binder.result_tensor(buffer);
+  const auto stale = find_element(after, [](std::size_t, double value) { return value != 0; });
+  if (!stale) return;
+  binder.conclude(wrong_element(buffer, *stale, element_at(after, *stale), 0,
+                                "the first step was skipped for an overflow, and leaves "
+                                "uninitialised memory as the momentum of the next"));
+}
+
+void skipped_step(Binder& binder) {
+  for_each_operand(binder.results(), [&](const Ref& ref, const Operand&) {
+    const bool is_new = ref.name == "momentum_buffer_list" && binder.flag("is_first_step");
+    (is_new ? expect_no_momentum : expect_unchanged)(binder, ref);
+  });
+}
+
 // `bind_state` adds what is not the parameter or its gradient.
 Bind fused_step(const std::string& rule, void (*bind_state)(Binder&, Check&, std::size_t)) {
   return [=](Binder& binder) {
     binder.conclude({});
     if (binder.flag("found_inf")) {
-      for_each_operand(binder.results(),
-                       [&](const Ref& ref, const Operand&) { expect_unchanged(binder, ref); });
+      skipped_step(binder);
       return;
     }
     std::set<const std::byte*> stepped;

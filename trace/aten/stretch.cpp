@@ -17,10 +17,13 @@ const std::byte* address_at(const Tensor& tensor, std::size_t index) {
 }  // namespace
 
 void read_stretch(const Tensor& tensor, std::size_t first, std::span<double> values) {
-  const bool flat = tensor.is_contiguous();
-  const std::size_t row_length = flat ? tensor.size() : tensor.extent(tensor.rank() - 1);
-  const std::size_t stride = flat ? 1 : static_cast<std::size_t>(tensor.strides().back());
-  const std::size_t step = stride * size_of(tensor.format());
+  if (tensor.is_contiguous()) {
+    const std::int64_t offset = tensor.offset() + static_cast<std::int64_t>(first);
+    tensor.view({std::ssize(values)}, {1}, offset).read(values.data());
+    return;
+  }
+  const std::size_t row_length = tensor.extent(tensor.rank() - 1);
+  const auto step = static_cast<std::size_t>(tensor.strides().back()) * size_of(tensor.format());
   for (std::size_t done = 0; done < values.size();) {
     const std::byte* start = address_at(tensor, first + done);
     const std::size_t run =
