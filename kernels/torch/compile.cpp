@@ -58,7 +58,8 @@ const std::vector<Words> kUnits{
 const std::vector<Words> kHookUnits{
     {"kernels/torch/hook/values.cpp", "kernels/torch/hook/rerun.cpp",
      "kernels/torch/hook/watcher.cpp", "kernels/torch/hook/places.cpp",
-     "kernels/torch/hook/switches.cpp", "kernels/torch/hook/entry.cpp"},
+     "kernels/torch/hook/steps.cpp", "kernels/torch/hook/switches.cpp",
+     "kernels/torch/hook/entry.cpp"},
     {"core/call.cpp", "core/format.cpp", "core/tensor.cpp", "core/operator_call.cpp",
      "core/packet.cpp", "core/float_modes.cpp", "kernels/torch/adapter/system.cpp",
      "kernels/torch/adapter/describe.cpp", "kernels/torch/hook/extensions.cpp",

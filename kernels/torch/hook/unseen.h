@@ -18,6 +18,7 @@ inline constexpr std::string_view kLazy = "lazily conjugated, negated or zero te
 inline constexpr std::string_view kTransformed = "tensors of torch.func";
 inline constexpr std::string_view kFormats = "other formats";
 inline constexpr std::string_view kTangents = "forward-mode derivatives";
+inline constexpr std::string_view kDeferred = "parameters left for a later step";
 inline constexpr std::string_view kUncopied = "calls that could not be copied";
 
 }  // namespace samebits::hook::unseen

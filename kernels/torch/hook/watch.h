@@ -85,20 +85,25 @@ struct Watch {
   std::deque<Known> all_;
 };
 
+// Null unless this thread's calls are watched, and reach their kernels as they are.
+Watch* plain_watch();
+// Whether a CUDA graph is being captured there.
+bool is_captured(at::Device device);
+
 // Does the work unless the watch has ended, and holds its end off meanwhile. What the work throws
 // would reach the program's log or end the process, so it is counted as unseen instead.
 template <class Work>
-void visit(Watch& watch, const at::RecordFunction& function, Work work) noexcept {
+void visit(Watch& watch, const char* name, Work work) noexcept {
   ++watch.visitors;
   if (watch.active) {
     const Unwatched unwatched;
     try {
       work();
     } catch (const Unsupported& kind) {
-      watch.note(kind.what(), function.name());
+      watch.note(kind.what(), name);
     } catch (const std::exception& error) {
       const std::string what = error.what();
-      watch.note(unseen::kUncopied, function.name() + (": " + what.substr(0, what.find('\n'))));
+      watch.note(unseen::kUncopied, name + (": " + what.substr(0, what.find('\n'))));
     }
   }
   --watch.visitors;

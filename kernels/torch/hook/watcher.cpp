@@ -93,20 +93,6 @@ bool is_faking() {
       .has_value();
 }
 
-// A copy to the host would break the capture of a CUDA graph. This has never run on a GPU.
-bool is_captured(at::Device device) {
-  static auto* const stream_of = loaded_function<int(std::int32_t, void**)>(
-      "libtorch_cuda.so", "aoti_torch_get_current_cuda_stream");
-  void* stream = nullptr;  // the default one cannot be captured
-  if (stream_of == nullptr || stream_of(device.index(), &stream) != 0 || stream == nullptr) {
-    return false;
-  }
-  static auto* const status_of =
-      loaded_function<int(void*, int*)>("libcuda.so.1", "cuStreamIsCapturing");
-  int status = 0;
-  return status_of != nullptr && status_of(stream, &status) == 0 && status != 0;
-}
-
 void count_forks(Watch& watch) {
   if (working_forks == nullptr) return;
   for (int left = working_forks->exchange(0); left > 0; --left) {
@@ -172,7 +158,7 @@ void decide(Watch& watch, const Known& known, Inputs inputs, Decision& decision)
 // show. It is then judged by its parts, as a composite is.
 bool reopens(Watch& watch, const at::RecordFunction& function) {
   bool cast = false;
-  visit(watch, function, [&] {
+  visit(watch, function.name(), [&] {
     const Known* known = watch.known_operator(function);
     cast = known != nullptr && is_for_autocast(*known, keys_of(inputs_of(*known, function)));
   });
@@ -194,7 +180,7 @@ Context on_start(const at::RecordFunction& function) {
   }
   if (state.outermost == nullptr && function.seqNr() >= 0) state.outermost = &function;
   Decision decision;
-  visit(watch, function, [&] {
+  visit(watch, function.name(), [&] {
     const Known* known = watch.known_operator(function);
     if (known == nullptr) return begin_range(watch, function.name());
     if (known->op.random) note_draw();
@@ -215,7 +201,7 @@ void finish(const Pending& pending, const at::RecordFunction& function) {
   Watch& watch = *pending.watch;
   std::fenv_t programs;  // with its sticky flags, which reruns may raise
   std::fegetenv(&programs);
-  visit(watch, function, [&] {
+  visit(watch, function.name(), [&] {
     const c10::FunctionSchema& schema = pending.known->handle.schema();
     const Results results = results_of(schema, pending.inputs,
                                        last_of(function.outputs(), schema.returns().size()).vec());
@@ -240,19 +226,19 @@ void on_end(const at::RecordFunction& function, at::ObserverContext* context) {
   const auto first = static_cast<std::uint64_t>(function.seqNr());
   if (const std::uint64_t end = at::sequence_number::peek(); end > first) {
     Watch& watch = *current_watch;
-    visit(watch, function, [&] { watch.observer.made_nodes(first, end); });
+    visit(watch, function.name(), [&] { watch.observer.made_nodes(first, end); });
   }
 }
 
 Context on_range_start(const at::RecordFunction& function) {
   Watch& watch = *current_watch;
-  if (!in_fork) visit(watch, function, [&] { begin_range(watch, function.name()); });
+  if (!in_fork) visit(watch, function.name(), [&] { begin_range(watch, function.name()); });
   return nullptr;
 }
 
 void on_range_end(const at::RecordFunction& function, at::ObserverContext* /*context*/) {
   Watch& watch = *current_watch;
-  if (!in_fork) visit(watch, function, [&] { watch.observer.range_ends(function.name()); });
+  if (!in_fork) visit(watch, function.name(), [&] { watch.observer.range_ends(function.name()); });
 }
 
 void prepare_for_forks() {
@@ -268,6 +254,25 @@ void prepare_for_forks() {
 }
 
 }  // namespace
+
+// A copy to the host would break the capture of a CUDA graph. This has never run on a GPU.
+bool is_captured(at::Device device) {
+  static auto* const stream_of = loaded_function<int(std::int32_t, void**)>(
+      "libtorch_cuda.so", "aoti_torch_get_current_cuda_stream");
+  void* stream = nullptr;  // the default one cannot be captured
+  if (stream_of == nullptr || stream_of(device.index(), &stream) != 0 || stream == nullptr) {
+    return false;
+  }
+  static auto* const status_of =
+      loaded_function<int(void*, int*)>("libcuda.so.1", "cuStreamIsCapturing");
+  int status = 0;
+  return status_of != nullptr && status_of(stream, &status) == 0 && status != 0;
+}
+
+Watch* plain_watch() {
+  const bool plain = !in_fork && this_thread.closer == nullptr && !is_intercepted();
+  return plain ? current_watch.load() : nullptr;
+}
 
 Unwatched::Unwatched()
     : closer_(std::exchange(this_thread.closer, this)),

@@ -6,6 +6,7 @@ import atexit
 import contextlib
 import ctypes
 import functools
+import importlib.util
 import os
 import subprocess
 import sys
@@ -71,6 +72,15 @@ def replaced(owner: Any, name: str, function: Any) -> Iterator[None]:
         setattr(owner, name, original)
 
 
+def sibling(name: str) -> Any:
+    """A module of this folder, which is not on sys.path."""
+    file = Path(__file__).with_name(name + ".py")
+    spec: Any = importlib.util.spec_from_file_location("samebits_" + name, file)
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
 def watch(folder: str) -> contextlib.ExitStack:
     """Audits every thread until what is returned is closed."""
     hook = entries()
@@ -89,6 +99,8 @@ def watch(folder: str) -> contextlib.ExitStack:
         return supported
 
     undo.enter_context(replaced(torch, "set_flush_denormal", set_and_note))
+    for replacement in sibling("steps").replacements(hook):
+        undo.enter_context(replaced(*replacement))
     return undo
 
 

@@ -107,15 +107,6 @@ Tensor mask_bytes(const Tensor& mask) {
       .view(mask.shape(), mask.strides(), mask.offset());
 }
 
-// The inputs have no routes: a rerun would draw another mask, so there can be no probes.
-void check_masking(Binder& binder, const Tensor& x, const Tensor& mask, double p) {
-  if (!is_float(x.format()) || x.shape() != mask.shape()) {
-    throw Unsupported("dropout of integers, or with a mask of another shape");
-  }
-  Check& check = binder.check("apply_mask").attribute("p", p).output("out", {binder.result(0)});
-  check.call.inputs = {{"x", x}, {"mask", mask_bytes(mask)}};
-}
-
 void draw_dropout(Binder& binder) {
   const Tensor& x = binder.tensor("input");
   if (x.size() == 0) {
@@ -123,14 +114,10 @@ void draw_dropout(Binder& binder) {
     return;
   }
   const double p = binder.number("train", 1) != 0 ? binder.number("p") : 0;
-  check_masking(binder, x, binder.result_tensor(binder.result(1)), p);
+  if (!is_float(x.format())) throw Unsupported("dropout of integers");
+  Check& check = binder.check("apply_mask").attribute("p", p).output("out", {binder.result(0)});
+  check.call.inputs = {{"x", x}, {"mask", mask_bytes(binder.result_tensor(binder.result(1)))}};
   DrawSample(binder, binder.result(1), kMostTosses).judge(Distribution::bernoulli(1 - p));
-}
-
-void dropout_backward(Binder& binder) {
-  const double scale = binder.number("scale");
-  if (!(scale >= 1 && std::isfinite(scale))) throw Unsupported("no rate of dropout has this scale");
-  check_masking(binder, binder.tensor("grad_output"), binder.tensor("mask"), 1 - (1 / scale));
 }
 
 }  // namespace
@@ -151,7 +138,6 @@ void add_draw_bindings(Bindings& bindings) {
   bind({"multinomial"}, choose_multinomial);
   bind({"randperm"}, choose_permutation);
   bind({"native_dropout"}, draw_dropout);
-  bind({"native_dropout_backward"}, dropout_backward);
 }
 
 }  // namespace samebits::aten
