@@ -1,7 +1,7 @@
 # PyTorch's switches are read by the adapter's own code, which needs no LibTorch.
 set(adapter ${PROJECT_SOURCE_DIR}/kernels/torch/adapter)
 add_library(samebits_shared SHARED
-  c_api.cpp dlpack.cpp hook_api.cpp values.cpp ${adapter}/describe.cpp ${adapter}/system.cpp)
+  audit_api.cpp c_api.cpp dlpack.cpp hook_api.cpp values.cpp ${adapter}/describe.cpp ${adapter}/system.cpp)
 target_link_libraries(samebits_shared PRIVATE samebits_audit samebits_judge ${CMAKE_DL_LIBS})
 target_include_directories(samebits_shared PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)

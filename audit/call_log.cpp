@@ -21,7 +21,9 @@ std::string call_line(const OperatorCall& call, const Place& place, const Examin
             {"elements", found.elements},
             {"judged_elements", found.judged_elements},
             {"step", place.step},
-            {"line", place.line}};
+            {"line", place.line},
+            {"module", place.module},
+            {"backward", place.backward}};
   for_each_operand(call.arguments, [&](const Ref& ref, const Operand& operand) {
     line["tensors"][ref.text()] =
         fmt::format("{} {}", name_of(operand.tensor.format()), shape_text(operand.tensor.shape()));

@@ -31,8 +31,14 @@ install(DIRECTORY python/samebits DESTINATION lib/python COMPONENT python
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file(${PROJECT_BINARY_DIR}/samebitsConfigVersion.cmake
   COMPATIBILITY SameMinorVersion)
-export(EXPORT samebits NAMESPACE samebits:: FILE ${PROJECT_BINARY_DIR}/samebitsConfig.cmake)
-install(EXPORT samebits NAMESPACE samebits:: FILE samebitsConfig.cmake DESTINATION ${package_dir})
+export(EXPORT samebits NAMESPACE samebits:: FILE ${PROJECT_BINARY_DIR}/samebitsTargets.cmake)
+install(EXPORT samebits NAMESPACE samebits:: FILE samebitsTargets.cmake DESTINATION ${package_dir})
+set(to_prefix .)
+configure_file(cmake/samebitsConfig.cmake.in samebitsConfig.cmake @ONLY)
+set(to_prefix ../../..)
+configure_file(cmake/samebitsConfig.cmake.in to-install/samebitsConfig.cmake.txt @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/to-install/samebitsConfig.cmake.txt DESTINATION ${package_dir}
+        RENAME samebitsConfig.cmake)
 install(FILES ${PROJECT_BINARY_DIR}/samebitsConfigVersion.cmake DESTINATION ${package_dir})
 
 install(CODE "set(binaries ${binaries})

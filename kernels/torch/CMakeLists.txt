@@ -38,7 +38,10 @@ if(SAMEBITS_LINT_PYTHON)
   find_path(torch_headers torch/csrc/api/include/torch/types.h
             PATHS ${CMAKE_MATCH_2}/include ${CMAKE_MATCH_1}/include
             NO_DEFAULT_PATH NO_CACHE REQUIRED)
-  add_library(samebits_torch_adapter OBJECT EXCLUDE_FROM_ALL ${adapter_sources} ${hook_sources})
+  add_library(samebits_torch_adapter OBJECT EXCLUDE_FROM_ALL ${adapter_sources})
+  samebits_unit(samebits_torch_adapter hook ${hook_sources}
+                ${PROJECT_SOURCE_DIR}/examples/libtorch/train.cpp)
+  target_include_directories(samebits_torch_adapter PRIVATE ${PROJECT_SOURCE_DIR}/api/include)
   target_link_libraries(samebits_torch_adapter PRIVATE samebits_settings)
   target_include_directories(samebits_torch_adapter SYSTEM PRIVATE
                              ${torch_headers} ${torch_headers}/torch/csrc/api/include)

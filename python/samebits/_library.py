@@ -90,9 +90,13 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
 }
 
 
+def prefix() -> Path:
+    return Path(executable()).resolve().parents[1]
+
+
 @functools.cache
 def library() -> ctypes.CDLL:
-    path = Path(executable()).resolve().parents[1] / "lib" / "libsamebits.so"
+    path = prefix() / "lib" / "libsamebits.so"
     try:
         loaded = ctypes.CDLL(str(path))
     except OSError as cause:
