@@ -70,7 +70,7 @@ except RuntimeError:
     product(15)
 torch.func.grad(lambda x: x.mm(x.T).sum())(torch.ones(16, 1))
 torch.vmap(lambda x: x.cos())(torch.ones(17, 2))
-torch.jit.CompilationUnit("def f(x):\\n  return x + x.mm(x)").f(torch.ones(18, 18))
+torch.jit.CompilationUnit("def f(x):\\n  return x + x.mm(x)\\n").f(torch.ones(18, 18))
 product(19, device="meta")
 with torch._subclasses.FakeTensorMode():
     product(20)

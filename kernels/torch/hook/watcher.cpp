@@ -219,14 +219,13 @@ void on_end(const at::RecordFunction& function, at::ObserverContext* context) {
   const bool outermost = state.outermost == &function;
   if (outermost) state.outermost = nullptr;
   if (in_fork) return;
-  if (const auto* pending = static_cast<Pending*>(context); pending != nullptr && !reopened) {
-    if (std::uncaught_exceptions() == pending->exceptions) finish(*pending, function);
-  }
-  if (!outermost) return;
   const auto first = static_cast<std::uint64_t>(function.seqNr());
-  if (const std::uint64_t end = at::sequence_number::peek(); end > first) {
+  if (const std::uint64_t end = outermost ? at::sequence_number::peek() : first; end > first) {
     Watch& watch = *current_watch;
     visit(watch, function.name(), [&] { watch.observer.made_nodes(first, end); });
+  }
+  if (const auto* pending = static_cast<Pending*>(context); pending != nullptr && !reopened) {
+    if (std::uncaught_exceptions() == pending->exceptions) finish(*pending, function);
   }
 }
 
