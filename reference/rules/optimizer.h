@@ -14,7 +14,6 @@ namespace samebits {
 
 extern const Rule kAdagradRule;
 extern const Rule kSgdRule;
-extern const Rule kUnscaleRule;
 
 // An intermediate's true value, and how far from it a legal evaluation can be.
 struct Inexact {

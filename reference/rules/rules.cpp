@@ -64,7 +64,6 @@ const Rule& rule_for(std::string_view operation) {
       {"stored_sum", &kStoredSumRule},
       {"sum", &kSumRule},
       {"tanh", &kTanhRule},
-      {"unscale", &kUnscaleRule},
       {"var", &kVarianceRule},
   });
   if (const auto found = rules.find(operation); found != rules.end()) return *found->second;

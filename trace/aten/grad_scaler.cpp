@@ -12,9 +12,9 @@ void check_and_unscale(Binder& binder) {
   bool found = false;
   for (std::size_t i = 0; i < binder.length("self"); ++i) {
     const Ref grad("self", i);
-    binder.check("unscale")
+    binder.check("mul")
         .input("x", {grad})
-        .attribute("factor", binder.number("inv_scale"))
+        .attribute("y", binder.number("inv_scale"))
         .output("out", {grad});
     found = found || find_element(binder.tensor(grad),
                                   [](std::size_t, double value) { return !std::isfinite(value); });
@@ -33,9 +33,9 @@ void update_scale(Binder& binder) {
   const double growth = binder.number("scale_growth_factor");
   const bool grows = due && std::isfinite(kFloat32.round(binder.number("self") * growth));
   const double otherwise = overflowed ? binder.number("scale_backoff_factor") : 1;
-  Check& check = binder.check("unscale").output("out", {"self"});
+  Check& check = binder.check("mul").output("out", {"self"});
   // Without a route, so that no probe changes the scale on which the factor was chosen.
-  check.attribute("factor", grows ? growth : otherwise).call.inputs["x"] = binder.tensor("self");
+  check.attribute("y", grows ? growth : otherwise).call.inputs["x"] = binder.tensor("self");
   expect_number(binder, "growth_tracker", due ? 0 : good_steps,
                 "the steps since the scale last changed are miscounted");
 }

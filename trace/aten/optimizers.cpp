@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "trace/aten/bindings.h"
 #include "trace/aten/expect.h"
+#include "trace/aten/pointwise/exact.h"
 #include "trace/aten/stretch.h"
 
 namespace samebits::aten {
@@ -32,19 +33,9 @@ Check& step_check(Binder& binder, const std::string& rule, const Ref& parameter,
 }
 
 void expect_unchanged(Binder& binder, const Ref& ref) {
-  const Tensor& before = binder.tensor(ref);
-  const Tensor& after = binder.result_tensor(ref);
-  if (before.strides() == after.strides() && before.offset() == after.offset() &&
-      std::ranges::equal(before.storage(), after.storage())) {
-    return;
-  }
-  const auto changed = find_element(after, [&](std::size_t index, double got) {
-    return distance(got, element_at(before, index)) != 0;
-  });
-  if (!changed) return;
-  binder.conclude(wrong_element(ref, *changed, element_at(after, *changed),
-                                element_at(before, *changed),
-                                "a step that is skipped for an overflow must change nothing"));
+  pointwise::ExactResult result(binder, ref);
+  result.expect(result.tensor(), binder.tensor(ref));
+  result.conclude();
 }
 
 // torch.optim makes SGD's buffers for the first step without filling them, and keeps them even if
@@ -82,9 +73,9 @@ Bind fused_step(const std::string& rule, void (*bind_state)(Binder&, Check&, std
         throw Unsupported("a parameter is listed twice");
       bind_state(binder, step_check(binder, rule, {"self", i}, grad), i);
       if (!binder.has("grad_scale")) continue;
-      binder.check("unscale")
+      binder.check("div_by_scalar")
           .input("x", {grad})
-          .attribute("divisor", binder.number("grad_scale"))
+          .attribute("y", binder.number("grad_scale"))
           .output("out", {grad});
     }
   };
