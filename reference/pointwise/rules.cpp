@@ -4,6 +4,7 @@
 #include "reference/formula.h"
 #include "reference/pointwise/definition.h"
 #include "reference/probes/elementwise.h"
+#include "reference/screen.h"
 
 namespace samebits::pointwise {
 namespace {
@@ -70,21 +71,21 @@ class Formula {
 
   void allow(const Arithmetic& arithmetic, std::span<const Truth> truths,
              std::span<Allowance> out) const {
-    const Roundoff roundoff(output_.format, arithmetic);
-    const Steps steps = steps_of(roundoff);
-    Operands<Tracked> operands;
-    std::ranges::transform(scalars_, operands.begin(),
-                           [&](double scalar) { return converted(scalar, roundoff, steps); });
-    std::optional<Operands<Tracked>> kept = with_half_their_digits(operands, roundoff);
-    for (std::size_t i = 0; i < lanes(); ++i) {
-      const Tracked result = tracked(i, operands, roundoff, steps);
-      out[i] = {.error = before_last_rounding(result, roundoff),
-                .may_overflow = result.overflows,
-                .overflow_divides = result.overflows};
-      if (kept) out[i].drift = before_last_rounding(tracked(i, *kept, roundoff, steps), roundoff);
-      out[i].blind = std::min(out[i].error, out[i].drift) == kUnbounded;
-      if (definition_.convention != nullptr) follow_convention(i, truths[i].value, out[i]);
-    }
+    with_allowances(arithmetic, [&](const auto& allowance_at) {
+      for (std::size_t i = 0; i < lanes(); ++i) out[i] = allowance_at(i, truths[i].value);
+    });
+  }
+
+  void screen(Screen& screen) const {
+    Operands<double> operands = scalars_;
+    const auto expression = std::get<Definition::Expression<double>>(definition_.expression);
+    const auto value_at = [&](std::size_t i) {
+      for (const Column& column : columns_) operands[column.place] = column.values[i];
+      return expression(operands);
+    };
+    with_allowances(screen.arithmetic(), [&](const auto& allowance_at) {
+      screen.see_lazily(lanes(), value_at, allowance_at);
+    });
   }
 
  private:
@@ -93,6 +94,28 @@ class Formula {
     std::vector<double> values;
     bool fits;  // the result's format holds them
   };
+
+  // Hands `use` a function from an element and its truth to its allowance.
+  template <class Use>
+  void with_allowances(const Arithmetic& arithmetic, const Use& use) const {
+    const Roundoff roundoff(output_.format, arithmetic);
+    const Steps steps = steps_of(roundoff);
+    Operands<Tracked> operands;
+    std::ranges::transform(scalars_, operands.begin(),
+                           [&](double scalar) { return converted(scalar, roundoff, steps); });
+    std::optional<Operands<Tracked>> kept = with_half_their_digits(operands, roundoff);
+    use([&](std::size_t i, double truth) {
+      const Tracked result = tracked(i, operands, roundoff, steps);
+      Allowance allowance{.error = before_last_rounding(result, roundoff),
+                          .may_overflow = result.overflows,
+                          .overflow_divides = result.overflows};
+      if (kept)
+        allowance.drift = before_last_rounding(tracked(i, *kept, roundoff, steps), roundoff);
+      allowance.blind = std::min(allowance.error, allowance.drift) == kUnbounded;
+      if (definition_.convention != nullptr) follow_convention(i, truth, allowance);
+      return allowance;
+    });
+  }
 
   [[nodiscard]] Operands<double> operands_at(std::size_t i) const {
     Operands<double> operands = scalars_;
