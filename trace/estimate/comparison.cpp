@@ -172,24 +172,28 @@ Standing Comparison::of_finite(const Output& output, std::size_t index, double g
     return blind ? Standing::unsettled : Standing::legal;
   }
   if (error <= allowed * tolerance_.gross / tolerance_.legal) return Standing::unsettled;
-  if (nature_.accuracy != Accuracy::absolute) return Standing::wrong;
+  const double shaken = 8 * measured(output.shaken, index, output.complex);
+  if (nature_.accuracy != Accuracy::absolute)
+    return error <= shaken ? Standing::unsettled : Standing::wrong;
   // The error of forms such as 1 + erf(x) or log(1 + x), which a gradient multiplies.
   const double unit = is_among(call_.op, "*backward*") ? std::max(contents().first_peak, 1.0) : 1;
-  const double absolute = (unit * ((2 * tolerance_.stored) + (32 * tolerance_.working))) +
-                          (8 * measured(output.shaken, index, output.complex));
+  const double absolute = (unit * ((2 * tolerance_.stored) + (32 * tolerance_.working))) + shaken;
   return error <= absolute ? Standing::unsettled : Standing::wrong;
 }
 
 Standing Comparison::of_nonfinite(const Output& output, std::size_t index, double got) const {
   const double truth = output.truth[index];
   const double allowed = allowance(output, index);
-  if (got == output.grid->round(truth + std::copysign(allowed, got))) return Standing::legal;
+  if (got == output.grid->round(truth + std::copysign(allowed, got))) {
+    return allowed < std::abs(truth) ? Standing::legal : Standing::unsettled;
+  }
   if (is_marked(output.on_edge, index)) return Standing::unsettled;
   // Neither complex arithmetic nor LAPACK says which of NaN and infinity comes out, or where.
   const bool normwise = nature_.accuracy == Accuracy::normwise;
   if (normwise || output.complex) {
     const bool overflows =
         !std::isfinite(output.grid->round(truth)) ||
+        (normwise && output.peak > output.grid->largest()) ||
         (output.complex && !std::isfinite(output.grid->round(output.truth[index ^ 1])));
     const bool singular = normwise && !nature_.resamples && !nature_.is_root &&
                           4 * measured(output.moved, index, output.complex) >= std::abs(truth);

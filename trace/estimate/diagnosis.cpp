@@ -23,15 +23,24 @@ bool is_cured_by(const Suspect& suspect, const OperatorCall& other) {
   return found && found->second <= Standing::legal;
 }
 
+// Whether squares or exponentials of its values would overflow, and the element is right for inputs
+// so small that they would not.
 bool overflows_early(const Suspect& suspect) {
+  const Element& element = *suspect.worst.element;
   const Contents contents = contents_of(suspect.call);
-  if (!std::isfinite(suspect.worst.element->truth) || contents.has_nan || contents.has_infinity) {
+  const Grid grid = grid_of(*suspect.survey.coarsest);
+  const double size = std::max(contents.peak, std::abs(element.truth));
+  const bool is_large = size * size * suspect.survey.terms >= grid.largest() ||
+                        (!std::isfinite(element.got) && std::exp(size) >= grid.largest());
+  if (!is_large || !std::isfinite(element.truth) || contents.has_nan || contents.has_infinity) {
     return false;
   }
-  const double factor =
-      1 / std::sqrt(std::ldexp(2, grid_of(*suspect.survey.coarsest).max_exponent - 2));
-  const auto found = rerun_at_worst(suspect, scaled_by(suspect.call, factor));
-  return found && std::isfinite(found->first);
+  const OperatorCall smaller = scaled_by(suspect.call, std::ldexp(1, -(grid.max_exponent + 3) / 2));
+  const auto got = rerun_at_worst(suspect, smaller);
+  const auto truth = rerun_at_worst(suspect, in_float64(smaller, suspect.survey));
+  if (!got || !truth || !std::isfinite(got->first)) return false;
+  return !std::isfinite(element.got) ||
+         std::abs(got->first - truth->first) <= suspect.tolerance.legal * std::abs(truth->first);
 }
 
 // `precision`, if arithmetic explains the element.
@@ -40,10 +49,10 @@ std::optional<Judgement> shortfall_of(const Suspect& suspect, bool layout_matter
     return Judgement{.verdict = Verdict::precision, .cause = cause, .detail = detail};
   };
   const Element& element = *suspect.worst.element;
-  if (!std::isfinite(element.got)) {
-    if (!overflows_early(suspect)) return std::nullopt;
-    return precision("early-overflow", "the result is finite in float64, and for smaller inputs");
+  if (overflows_early(suspect)) {
+    return precision("early-overflow", "it is right in float64, and for smaller inputs");
   }
+  if (!std::isfinite(element.error)) return std::nullopt;
   // The most that n roundings can do, whatever their signs.
   const double share = element.error / suspect.worst.scale;
   const bool may_add_up = suspect.nature.accuracy > Accuracy::relative &&

@@ -1,6 +1,7 @@
 #include "trace/estimate/estimate.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "core/error.h"
@@ -15,11 +16,19 @@ namespace {
 // Of a call's arguments and results together. A black box cannot be judged piece by piece.
 constexpr std::uint64_t kMostElements = std::uint64_t{1} << 26;
 
-// D is the largest of several random draws. Six of them all fall below a quarter of their standard
-// deviation once in 17,000 elements, and 22 below half of it once in 10^9. Only a 16-bit call has
-// its two limits so close that a finding needs the second.
-constexpr int kTrials = 8;
-constexpr int kTrialsBeforeFinding = 24;
+// D is the largest of several draws, of which all but three are random. Seven of those fall below a
+// quarter of their standard deviation once in 86,000 elements, and 22 below half of it once in
+// 10^9. Only a 16-bit call has its two limits so close that a finding needs the second.
+constexpr int kTrials = 10;
+constexpr int kTrialsBeforeFinding = 25;
+
+// Random signs find the root of a sum of squares. Moving all inputs one way finds the sum of
+// magnitudes, and a jump on either side.
+Nudge::Direction direction_of(int trial) {
+  constexpr std::array kOneWay{Nudge::Direction::up, Nudge::Direction::down,
+                               Nudge::Direction::outward};
+  return trial >= 2 && trial < 5 ? kOneWay.at(trial - 2) : Nudge::Direction::random;
+}
 
 Examination unproven(const std::string& reason) {
   return {.judgement = {.verdict = Verdict::unproven, .detail = "it has no rule, and " + reason},
@@ -87,15 +96,18 @@ bool Estimator::consult(const OperatorCall& other, Comparison& comparison, Use u
   }
 }
 
-// Random signs find the root of a sum of squares, so two trials move all inputs one way, to find
-// the sum of magnitudes. Only the working format's errors may add up like that, so their size puts
-// the gross limit at half of its digits.
+// Only the working format's errors may all add up, so the size of a one-way nudge puts the gross
+// limit at half of that format's digits.
 Nudge Estimator::nudge_for(int trial) const {
-  Nudge nudge{.size = tolerance_.stored, .coordinates = tolerance_.working};
-  if (nature_.accuracy == Accuracy::normwise) nudge.unit = Nudge::Unit::largest;
-  if (trial != 2 && trial != 3) return nudge;
-  nudge.size *= std::sqrt(tolerance_.working) / tolerance_.gross;
-  nudge.direction = trial == 2 ? Nudge::Direction::up : Nudge::Direction::outward;
+  const double narrow = nature_.stays_wide ? tolerance_.working : tolerance_.stored;
+  Nudge nudge{
+      .size = nature_.resamples ? tolerance_.stored : narrow,
+      .coordinates = narrow,
+      .unit = nature_.accuracy == Accuracy::normwise ? Nudge::Unit::largest : Nudge::Unit::own,
+      .direction = direction_of(trial)};
+  if (nudge.direction != Nudge::Direction::random) {
+    nudge.size = tolerance_.stored * std::sqrt(tolerance_.working) / tolerance_.gross;
+  }
   return nudge;
 }
 
@@ -126,9 +138,13 @@ Worst Estimator::measure_sensitivity(const OperatorCall& wide, Comparison& compa
   }
   if (worst.standing != Standing::wrong) return worst;
   if (answers < kTrials / 2) throw Unsupported("it refuses inputs that are a rounding away");
-  const double size = 4 * tolerance_.working;
-  const Nudge absolute{.size = size, .coordinates = size, .unit = Nudge::Unit::at_least_one};
-  for (int trial = 0; trial < kTrials && nature_.accuracy == Accuracy::absolute; ++trial) {
+  if (nature_.accuracy != Accuracy::absolute && !nature_.resamples) return worst;
+  for (int trial = 0; trial < kTrials; ++trial) {
+    // A coordinate passes four roundings, at up to twice the size of a grid's value.
+    const Nudge absolute{.size = 4 * tolerance_.working,
+                         .coordinates = 8 * nudge_for(trial).coordinates,
+                         .unit = Nudge::Unit::at_least_one,
+                         .direction = direction_of(trial)};
     std::ignore = consult(nudged(wide, absolute, random_), comparison, &Comparison::excuse);
   }
   return comparison.worst();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "core/glob.h"
 
@@ -142,11 +143,14 @@ bool is_among(const Operator& op, std::string_view patterns) {
 
 Nature nature_of(const OperatorCall& call) {
   const Accuracy accuracy = accuracy_of(call);
-  return {.accuracy = accuracy,
-          .resamples = is_among(call.op, kResampling),
-          .is_root = is_among(call.op, kDistances),
-          .races = accuracy == Accuracy::exact && is_among(call.op, kPlacing) &&
-                   may_repeat_a_place(call)};
+  return {
+      .accuracy = accuracy,
+      .resamples = is_among(call.op, kResampling),
+      .is_root = is_among(call.op, kDistances),
+      .stays_wide = is_among(call.op, "prod cumprod *upsample_* grid_sampler_2d grid_sampler_3d") &&
+                    argument_as<Symbol>(call, "dtype") == nullptr,
+      .races =
+          accuracy == Accuracy::exact && is_among(call.op, kPlacing) && may_repeat_a_place(call)};
 }
 
 Role role_of(const OperatorCall& call, const Results& results, std::size_t n) {
@@ -169,6 +173,10 @@ std::optional<std::string> obstacle_to_rerun(const OperatorCall& call) {
   if (call.op.random && (dropout == nullptr || *dropout != 0)) return "it draws random numbers";
   for (const auto& [patterns, reason] : kObstacles) {
     if (is_among(call.op, patterns)) return std::string(reason);
+  }
+  const auto* order = argument_as<double>(call, "p");
+  if (is_among(call.op, "*dist_backward") && order != nullptr && std::isinf(*order)) {
+    return "it looks for differences that equal a rounded distance";
   }
   std::optional<std::string> found;
   for_each_operand(call.arguments, [&](const Ref& ref, const Operand& operand) {

@@ -29,7 +29,10 @@ struct Nature {
   Accuracy accuracy = Accuracy::absolute;
   bool resamples = false;  // it computes coordinates, which grow with the extents
   bool is_root = false;    // it is the root of a sum that may cancel
-  bool races = false;      // it writes twice to one place, in no set order
+  // Even a 16-bit call may store nothing that its inputs' rounding would stand for: neither partial
+  // products nor, in a forward pass, coordinates.
+  bool stays_wide = false;
+  bool races = false;  // it writes twice to one place, in no set order
 };
 
 // Whether the name, without "aten::", "_foreach_" and an in-place form's "_", fits one of these

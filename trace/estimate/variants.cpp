@@ -64,14 +64,18 @@ void widen_symbol(Symbol& symbol, bool integers_too) {
   if (symbol.name.starts_with("complex")) symbol.name = "complex128";
 }
 
+// A random step has between half of the length and all of it.
+double step_of(double x, double length, Nudge::Direction direction, Random& random) {
+  if (direction == Nudge::Direction::outward) return std::copysign(length, x);
+  if (direction != Nudge::Direction::random)
+    return direction == Nudge::Direction::up ? length : -length;
+  const double draw = random.unit() - 0.5;
+  return length * (std::copysign(0.5, draw) + draw);
+}
+
 double moved(double x, double unit, double size, Nudge::Direction direction, Random& random) {
   if (!std::isfinite(x)) return x;
-  double step = unit * size;
-  if (direction == Nudge::Direction::outward) step = std::copysign(step, x);
-  if (direction == Nudge::Direction::random) {
-    const double draw = random.unit() - 0.5;
-    step *= std::copysign(0.5, draw) + draw;
-  }
+  const double step = step_of(x, unit * size, direction, random);
   const auto stays = [x](double y) {
     return (y < 0) == (x < 0) && (std::abs(x) <= 1 ? std::abs(y) < 1 : std::abs(y) > 1);
   };
@@ -81,7 +85,7 @@ double moved(double x, double unit, double size, Nudge::Direction direction, Ran
 
 // Nearest-neighbour sampling rounds coordinates down, so the last bit of its scale can decide
 // which neighbour it takes.
-void nudge_scales(OperatorCall& call, double size, Random& random) {
+void nudge_scales(OperatorCall& call, const Nudge& nudge, Random& random) {
   const std::size_t count = argument_as<List>(call, "output_size")->size();
   const auto* image = argument_as<Operand>(call, "self");
   std::size_t dim = 0;
@@ -95,7 +99,7 @@ void nudge_scales(OperatorCall& call, double size, Random& random) {
     const double scale = given != nullptr && *given > 0
                              ? *given
                              : static_cast<double>(to) / static_cast<double>(from);
-    value = scale * (1 + (4 * size * random.sign()));
+    value = scale + step_of(scale, 4 * scale * nudge.coordinates, nudge.direction, random);
     ++dim;
   }
 }
@@ -149,7 +153,9 @@ Contents contents_of(const OperatorCall& call) {
   for_each_operand(call.arguments, [&](const Ref& ref, const Operand& operand) {
     if (!is_float(operand.tensor.format()) || !is_read(call, ref)) return;
     const std::vector<double> values = operand.tensor.values();
-    if (ref.name == call.arguments.front().name) contents.first_peak = finite_peak(values);
+    const double peak = finite_peak(values);
+    contents.peak = std::max(contents.peak, peak);
+    if (ref.name == call.arguments.front().name) contents.first_peak = peak;
     for (const double value : values) {
       contents.has_nan = contents.has_nan || std::isnan(value);
       contents.has_infinity = contents.has_infinity || std::isinf(value);
@@ -168,7 +174,7 @@ OperatorCall on_contiguous_copies(OperatorCall call) {
 OperatorCall on_spaced_copies(OperatorCall call) {
   change_each_operand(call.arguments, [&](const Ref& ref, Operand& operand) {
     const Tensor& tensor = operand.tensor;
-    // Their values pass through doubles.
+    // The values pass through doubles.
     const bool fits = finite_peak(tensor.values()) < 0x1p53;
     if (tensor.size() < 2 || !is_read(call, ref) || !fits) return;
     Shape strides = tensor.strides();
@@ -264,7 +270,7 @@ OperatorCall nudged(OperatorCall wide, const Nudge& nudge, Random& random) {
     }
   });
   if (is_among(wide.op, "*upsample_nearest*")) {
-    nudge_scales(wide, nudge.coordinates, random);
+    nudge_scales(wide, nudge, random);
   } else if (nudge.unit == Nudge::Unit::at_least_one) {
     // A kernel may round 1 - eps. Whole numbers often choose a formula, so they stay.
     for (auto& [name, value] : wide.arguments) {

@@ -25,14 +25,15 @@ Survey survey_of(const OperatorCall& call, const Results& results);
 struct Contents {
   bool has_nan = false;
   bool has_infinity = false;
-  double first_peak = 0;  // the largest finite magnitude in the first tensor
+  double peak = 0;        // the largest finite magnitude
+  double first_peak = 0;  // the same, in the first argument
 };
 
 Contents contents_of(const OperatorCall& call);
 double finite_peak(std::span<const double> values);
 
 OperatorCall on_contiguous_copies(OperatorCall call);
-// With a gap after each element, which takes most kernels off their vectorised path.
+// Of a contiguous call on integers. A gap after each element takes it off any vectorised path.
 OperatorCall on_spaced_copies(OperatorCall call);
 // With the same strides, and float32 for each 16-bit float.
 OperatorCall in_float32(OperatorCall call);
@@ -48,7 +49,7 @@ std::optional<OperatorCall> with_scalars_in(OperatorCall wide, Format format, bo
 // How far each float of a call is moved.
 struct Nudge {
   enum class Unit : std::uint8_t { own, at_least_one, largest };
-  enum class Direction : std::uint8_t { random, up, outward };
+  enum class Direction : std::uint8_t { random, up, down, outward };
 
   double size;         // in units
   double coordinates;  // the same, for those that say where to sample
