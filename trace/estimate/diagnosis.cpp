@@ -27,14 +27,11 @@ bool is_cured_by(const Suspect& suspect, const OperatorCall& other) {
 // so small that they would not.
 bool overflows_early(const Suspect& suspect) {
   const Element& element = *suspect.worst.element;
-  const Contents contents = contents_of(suspect.call);
   const Grid grid = grid_of(*suspect.survey.coarsest);
-  const double size = std::max(contents.peak, std::abs(element.truth));
+  const double size = std::max(contents_of(suspect.call).peak, std::abs(element.truth));
   const bool is_large = size * size * suspect.survey.terms >= grid.largest() ||
                         (!std::isfinite(element.got) && std::exp(size) >= grid.largest());
-  if (!is_large || !std::isfinite(element.truth) || contents.has_nan || contents.has_infinity) {
-    return false;
-  }
+  if (!is_large || !std::isfinite(element.truth)) return false;
   const OperatorCall smaller = scaled_by(suspect.call, std::ldexp(1, -(grid.max_exponent + 3) / 2));
   const auto got = rerun_at_worst(suspect, smaller);
   const auto truth = rerun_at_worst(suspect, in_float64(smaller, suspect.survey));
