@@ -28,15 +28,17 @@ bool is_cured_by(const Suspect& suspect, const OperatorCall& other) {
 bool overflows_early(const Suspect& suspect) {
   const Element& element = *suspect.worst.element;
   const Grid grid = grid_of(*suspect.survey.coarsest);
-  const double size = std::max(contents_of(suspect.call).peak, std::abs(element.truth));
+  const bool is_finite = std::isfinite(element.got);
+  const double size =
+      std::max(contents_of(suspect.call).peak, is_finite ? 0 : std::abs(element.truth));
   const bool is_large = size * size * suspect.survey.terms >= grid.largest() ||
-                        (!std::isfinite(element.got) && std::exp(size) >= grid.largest());
+                        (!is_finite && std::exp(size) >= grid.largest());
   if (!is_large || !std::isfinite(element.truth)) return false;
   const OperatorCall smaller = scaled_by(suspect.call, std::ldexp(1, -(grid.max_exponent + 3) / 2));
   const auto got = rerun_at_worst(suspect, smaller);
   const auto truth = rerun_at_worst(suspect, in_float64(smaller, suspect.survey));
   if (!got || !truth || !std::isfinite(got->first)) return false;
-  return !std::isfinite(element.got) ||
+  return !is_finite ||
          std::abs(got->first - truth->first) <= suspect.tolerance.legal * std::abs(truth->first);
 }
 

@@ -27,6 +27,7 @@ constexpr std::string_view kRelative =
     "exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan atan2 sinh cosh tanh asinh "
     "acosh atanh sqrt rsqrt reciprocal pow hypot erfc abs mul div ldexp i0 special_i0e special_i1* "
     "special_erfcx special_*modified_bessel_*";
+constexpr std::string_view kRelativeInModulus = "mul div reciprocal abs sqrt rsqrt exp";
 constexpr std::string_view kResampling = "*upsample_* *grid_sampler*";
 constexpr std::string_view kDistances = "_euclidean_dist _cdist_forward";
 // Transforms, factorisations, what may use a fast convolution, and sequences that cross zero.
@@ -109,7 +110,9 @@ Accuracy accuracy_of(const OperatorCall& call) {
   if (is_among(op, "round") && find_value(call.arguments, "decimals") == nullptr) {
     return Accuracy::exact;
   }
-  if (is_among(op, kRelative) && !has_complex_operand(call)) return Accuracy::relative;
+  if (is_among(op, has_complex_operand(call) ? kRelativeInModulus : kRelative)) {
+    return Accuracy::relative;
+  }
   if (is_among(op, "*upsample_nearest*") || is_among(op, kComponentwiseLinalg)) {
     return Accuracy::absolute;
   }
