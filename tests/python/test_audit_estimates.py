@@ -28,6 +28,10 @@ LEGAL = {
         grid = F.affine_grid(torch.eye(2, 3)[None], (1, 1, 50, 50), False).requires_grad_()
         F.grid_sample(torch.randn(1, 1, 50, 50), grid, align_corners=False).sum().backward()
     """,
+    "sampling_on_the_border": """
+        grid = torch.tensor([1 - 2.0**-24, -1e-9]).view(1, 1, 1, 2).requires_grad_()
+        F.grid_sample(torch.randn(1, 1, 9, 9), grid, "bilinear", "border", True).sum().backward()
+    """,
     "bin_edges": "torch.histc(torch.linspace(0, 0.99, 1001), 10, 0, 0.99)",
     "zeros_of_functions": """
         x = torch.linspace(-12, 12, 2001)

@@ -73,9 +73,7 @@ double step_of(double x, double length, Nudge::Direction direction, Random& rand
   return length * (std::copysign(0.5, draw) + draw);
 }
 
-double moved(double x, double unit, double size, Nudge::Direction direction, Random& random) {
-  if (!std::isfinite(x)) return x;
-  const double step = step_of(x, unit * size, direction, random);
+double moved(double x, double step) {
   const auto stays = [x](double y) {
     return (y < 0) == (x < 0) && (std::abs(x) <= 1 ? std::abs(y) < 1 : std::abs(y) > 1);
   };
@@ -264,9 +262,14 @@ OperatorCall nudged(OperatorCall wide, const Nudge& nudge, Random& random) {
     const std::span<double> values = doubles_of(tensor);
     double least = nudge.unit == Nudge::Unit::at_least_one ? 1 : 0;
     if (nudge.unit == Nudge::Unit::largest) least = finite_peak(values);
-    const double size = ref.name == "grid" ? nudge.coordinates : nudge.size;
+
+    const bool is_grid = ref.name == "grid";
     for (double& x : values) {
-      x = moved(x, std::max(std::abs(x), least), size, nudge.direction, random);
+      if (!std::isfinite(x)) continue;
+      const double length =
+          std::max(std::abs(x), least) * (is_grid ? nudge.coordinates : nudge.size);
+      const double step = step_of(x, length, nudge.direction, random);
+      x = is_grid ? x + step : moved(x, step);
     }
   });
   if (is_among(wide.op, "*upsample_nearest*")) {
@@ -275,8 +278,9 @@ OperatorCall nudged(OperatorCall wide, const Nudge& nudge, Random& random) {
     // A kernel may round 1 - eps. Whole numbers often choose a formula, so they stay.
     for (auto& [name, value] : wide.arguments) {
       double* x = value.as<double>();
-      if (x == nullptr || *x == std::round(*x)) continue;
-      *x = moved(*x, std::max(std::abs(*x), 1.0), nudge.size, nudge.direction, random);
+      if (x == nullptr || !std::isfinite(*x) || *x == std::round(*x)) continue;
+      *x =
+          moved(*x, step_of(*x, std::max(std::abs(*x), 1.0) * nudge.size, nudge.direction, random));
     }
   }
   return wide;

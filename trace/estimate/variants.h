@@ -57,7 +57,7 @@ struct Nudge {
   Direction direction = Direction::random;
 };
 
-// Of a float64 call. No value crosses 0, 1 or -1, where many domains end.
+// Of a float64 call. Only coordinates may cross 0, 1 or -1, where many domains end.
 OperatorCall nudged(OperatorCall wide, const Nudge& nudge, Random& random);
 
 }  // namespace samebits::estimation
