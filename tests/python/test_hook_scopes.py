@@ -80,13 +80,16 @@ def test_blocks_do_not_nest(blocks):
 
 
 def test_the_libtorch_example_builds_against_an_installation_and_is_clean(tmp_path):
-    asking = "import torch; print(torch.utils.cmake_prefix_path, torch.version.cuda, sep='\\n')"
-    torch_path, cuda = subprocess.check_output([PYTHON, "-c", asking], text=True).splitlines()
+    asking = """import sys, torch
+print(sys.prefix, torch.utils.cmake_prefix_path, torch.version.cuda, sep="\\n")"""
+    home, torch_path, cuda = subprocess.check_output([PYTHON, "-c", asking], text=True).splitlines()
     if cuda != "None":
         pytest.skip("find_package(Torch) of a CUDA build demands its own toolkit")
     run("cmake", "--install", BUILD, "--prefix", tmp_path / "my prefix")
-    paths = f"-DCMAKE_PREFIX_PATH={tmp_path / 'my prefix'};{torch_path}"
-    run("cmake", "-GNinja", "-S", SOURCE / "examples/libtorch", "-B", tmp_path, paths)
+    # A conda environment has LibTorch's other libraries, and its own compilers link to them so.
+    paths = f"-DCMAKE_PREFIX_PATH={tmp_path / 'my prefix'};{torch_path};{home}"
+    linking = f"-DCMAKE_EXE_LINKER_FLAGS='-L{home}/lib' -Wl,--disable-new-dtags"
+    run("cmake", "-GNinja", "-S", SOURCE / "examples/libtorch", "-B", tmp_path, paths, linking)
     run("cmake", "--build", tmp_path)
     run(tmp_path / "train", cwd=tmp_path)
     assert "aten::mse_loss_backward" in (tmp_path / "audit.json").read_text()

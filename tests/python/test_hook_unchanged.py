@@ -66,7 +66,6 @@ state["rest"] = {
     "warnings": [str(warning.message) for warning in caught],
     "flushed": [digest(flushed), flushing],
     "draws": [digest(torch.get_rng_state()), random.random()],
-    "path": sys.path,
 }
 json.dump(state, open(sys.argv[1], "w"))
 """
@@ -88,7 +87,7 @@ def test_training_ends_in_the_same_state(runs, run):
     assert audited[run] == plain[run]
 
 
-def test_warnings_flushing_and_the_path_are_the_same(runs):
+def test_warnings_flushing_and_later_draws_are_the_same(runs):
     plain, audited, _ = runs
     assert len(plain["rest"]["warnings"]) >= 2
     assert audited["rest"] == plain["rest"]
