@@ -24,6 +24,9 @@ with samebits.audit("clean.json", all=True, calls="calls.jsonl") as clean:
     except samebits.Error as error:
         seen["nested"] = str(error)
 x.mm(x)
+torch.set_float32_matmul_precision("medium")
+with samebits.audit("medium.json"):
+    x.mm(x)
 with samebits.audit(quiet=True) as idle:
     pass
 try:
@@ -58,6 +61,12 @@ def test_a_block_is_audited_and_nothing_after_it(blocks, run_samebits):
     assert seen["clean"] == [0, True, "exact", []]
     assert len((folder / "calls.jsonl").read_text().splitlines()) == 1
     assert run_samebits("check", "clean.json", cwd=folder).returncode == 0
+
+
+@pytest.mark.parametrize(("name", "permitted"), [("clean", "off"), ("medium", "on")])
+def test_the_switches_are_read_as_they_stand(blocks, name, permitted):
+    report = json.loads((blocks[1] / f"{name}.json").read_text())
+    assert report["runs"][0]["backends"][0]["switches"]["matmul_bf16"] == permitted
 
 
 def test_a_fault_in_a_block_is_a_finding(blocks):
