@@ -1,5 +1,5 @@
 import pytest
-from audit_support import audited_calls, findings, needs_torch
+from audit_support import PRELUDE, audited_calls, findings, needs_torch
 
 pytestmark = needs_torch
 
@@ -189,3 +189,8 @@ def test_a_large_state_is_judged_in_parts_or_in_turns(calls):
     sizes = [step["tensors"]["param"].split()[1] for step in steps_among(calls["large"])]
     assert sizes == ["5", "4194304", "6"] * 2 + ["5", "6", "4194304"]
     assert findings(calls["large"]) == []
+
+
+def test_a_step_is_placed_in_the_program_and_not_in_its_wrapper(calls):
+    line = (PRELUDE + HELPERS).splitlines().index("        optimizer.step()") + 1
+    assert {step["line"] for step in steps_among(calls["SGD single"])} == {line}

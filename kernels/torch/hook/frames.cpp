@@ -67,7 +67,9 @@ Owner owner_of(const std::string& file) {
     const bool typed = file == "<string>" || has("stdin") || has("python-input");
     return typed ? Owner::user : Owner::runtime;
   }
-  if (is_in_folder_of(file, "torch") || has("/torchinductor_")) return Owner::runtime;
+  if (is_in_folder_of(file, "torch") || has("/torchinductor_") || has("/kernels/torch/startup/")) {
+    return Owner::runtime;
+  }
   if (has("/site-packages/") || has("/dist-packages/")) return Owner::package;
   return is_in_folder_of(file, "os") ? Owner::runtime : Owner::user;
 }
