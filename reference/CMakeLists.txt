@@ -15,7 +15,8 @@ samebits_library(reference
   PRIVATE samebits_reference_fast)
 
 samebits_unit(samebits_reference attention
-  rules/attention/backward.cpp rules/attention/forward.cpp rules/attention/weights.cpp)
+  rules/attention/backward.cpp rules/attention/forward.cpp rules/attention/weights.cpp
+  rules/multiplication.cpp)
 
 target_sources(samebits_reference PRIVATE screen.cpp rules/product_screen.cpp)
 

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "reference/probes/slots.h"
+#include "reference/rules/multiplication.h"
 
 namespace samebits {
 namespace {
@@ -40,11 +41,9 @@ constexpr std::array kNarrowings{
     Narrowing{"cut to bfloat16", kBfloat16, to_zero},
 };
 
-// Empty unless the call is a product or convolution of float32 operands.
+// Empty unless the call sums products of float32 operands.
 std::vector<std::string> wide_operands(const Call& call) {
-  std::vector<std::string> names;
-  if (call.has_input("a")) names = {"a", "b"};
-  if (call.has_input("w")) names = {"x", "w"};
+  std::vector<std::string> names = multiplication_of(call).operands;
   std::erase_if(names,
                 [&](const auto& name) { return call.input(name).format() != Format::float32; });
   return names;

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "reference/rules/multiplication.h"
+
 namespace samebits {
 namespace {
 
@@ -14,10 +16,14 @@ std::string switch_if_on(const Description& backend, std::string_view name) {
   return says(backend.switches, name, "on") ? fmt::format("{}=on", name) : "";
 }
 
-std::string for_product(const Judgement& judgement, Format format, const Description& backend) {
+std::string for_product(const Judgement& judgement, Multiplication::Kind kind, Format format,
+                        const Description& backend) {
   if (judgement.cause == "tf32") {
-    const std::string bf16 = switch_if_on(backend, "matmul_bf16");
     const bool within_tf32 = judgement.operand_bits >= kTf32.precision;
+    if (kind == Multiplication::Kind::convolution) {
+      return within_tf32 ? switch_if_on(backend, "cudnn_tf32") : "";
+    }
+    const std::string bf16 = switch_if_on(backend, "matmul_bf16");
     return bf16.empty() && within_tf32 ? switch_if_on(backend, "matmul_tf32") : bf16;
   }
   if (judgement.cause == "flush-to-zero") {
@@ -28,7 +34,7 @@ std::string for_product(const Judgement& judgement, Format format, const Descrip
                ? "this CPU's bfloat16 dot-product instructions flush subnormals"
                : "";
   }
-  if (!is_16_bit(format) ||
+  if (kind != Multiplication::Kind::product || !is_16_bit(format) ||
       (judgement.cause != "narrow-accumulator" && judgement.cause != "early-overflow")) {
     return "";
   }
@@ -55,12 +61,8 @@ std::string requested_by(const Judgement& judgement, const Call& call, const Des
   if (judgement.cause == "flush-to-zero" && says(backend.switches, "set_flush_denormal", "on")) {
     return switch_if_on(backend, "set_flush_denormal");
   }
-  if (call.operation == "matmul" || call.operation == "dot") {
-    return for_product(judgement, call.input("a").format(), backend);
-  }
-  if (call.operation == "conv" && judgement.cause == "tf32") {
-    const bool within_tf32 = judgement.operand_bits >= kTf32.precision;
-    return within_tf32 ? switch_if_on(backend, "cudnn_tf32") : "";
+  if (const Multiplication product = multiplication_of(call); !product.operands.empty()) {
+    return for_product(judgement, product.kind, call.input(product.operands[0]).format(), backend);
   }
   const bool on_cuda = says(backend.hardware, "device", "cuda");
   // The kernels of embeddings start from zero, and use no atomics.

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "reference/rules/multiplication.h"
+
 namespace samebits {
 namespace {
 
@@ -12,7 +14,7 @@ constexpr Grid kFloat8Sums{.precision = 14, .min_exponent = -126, .max_exponent 
 
 // The format of the terms, which a mixed call's result does not tell.
 Format operand_format(const Call& call, Format output) {
-  for (const char* name : {"a", "x"}) {
+  for (const char* name : {"a", "x", "q"}) {
     if (call.has_input(name)) return call.input(name).format();
   }
   return output;
@@ -44,7 +46,7 @@ void add_narrow_sums(Format operands, Format output, std::vector<Shortfall>& lis
 }
 
 std::vector<Shortfall> legal_forms(const Call& call, Format output) {
-  if (call.operation == "conv") {
+  if (multiplication_of(call).may_mix_tiles) {
     return {{.cause = "fast-convolution",
              .description = "a Winograd or FFT algorithm",
              .arithmetic = {.mixes_tiles = true},
@@ -63,7 +65,7 @@ std::vector<Shortfall> legal_forms(const Call& call, Format output) {
 std::vector<Shortfall> narrower_forms(const Call& call, Format output) {
   const Format operands = operand_format(call, output);
   std::vector<Shortfall> list;
-  if (operands == Format::float32 && (call.has_input("a") || call.has_input("w"))) {
+  if (operands == Format::float32 && !multiplication_of(call).operands.empty()) {
     for (const auto& [name, grid] :
          {std::pair{"TF32", kTf32}, {"float16", kFloat16}, {"bfloat16", kBfloat16}}) {
       list.push_back({.cause = "tf32",
@@ -115,7 +117,7 @@ std::vector<Shortfall> shortfalls(const Call& call, Format output, bool meets_su
       list.push_back(std::move(both));
     }
   }
-  if (call.operation != "conv") return list;
+  if (!multiplication_of(call).may_mix_tiles) return list;
   for (Shortfall both : narrower) {
     both.description += " in a Winograd or FFT algorithm";
     both.arithmetic.mixes_tiles = true;

@@ -72,6 +72,7 @@ Product::Product(const Call& call)
       b_(by_columns(call.input("b")), size_.batch * size_.columns, size_.depth),
       alpha_(call.number("alpha", 1)),
       beta_(call.number("beta", 1)),
+      stores_factors_(call.flag("stored_factors")),
       bias_(values_or(call, "bias", {static_cast<std::int64_t>(size_.columns)}, 0)) {
   require(call, format_ == Format::float64 || (a_.grid != kFloat64 && b_.grid != kFloat64),
           "a float64 result for float64 operands");
@@ -125,8 +126,9 @@ void Product::allow(const Arithmetic& arithmetic, std::span<const Truth> truths,
     // The product may be stored before it is scaled or added to, and so may each scaled part.
     if (roundoff.is_16_bit() && (c != 0 || bias != 0 || alpha_ != 1)) {
       const double product = std::abs(truths[lane].value - c - bias) + allowance.error;
-      allowance.error += (roundoff.stored(alpha_ == 1 ? 1 : 2) * product) +
-                         (beta_ == 1 ? 0 : roundoff.stored(1) * std::abs(c)) +
+      const double scalings = stores_factors_ ? 2 : 1;
+      allowance.error += (roundoff.stored(alpha_ == 1 ? 1 : 1 + scalings) * product) +
+                         (beta_ == 1 ? 0 : roundoff.stored(scalings) * std::abs(c)) +
                          ((2 + alpha) * roundoff.stored_eta());
       allowance.may_overflow |= product > std::min(alpha, 1.0) * roundoff.storage_grid().largest();
     }

@@ -92,6 +92,7 @@ class Product {
   Vectors b_;
   double alpha_;
   double beta_;
+  bool stores_factors_;    // alpha and beta may be rounded to the result's format
   std::vector<double> c_;  // empty if there is none, or beta is zero
   std::vector<double> bias_;
   mutable std::optional<ProductEnclosure> enclosure_;

@@ -46,7 +46,12 @@ Check& check_convolution(Binder& binder, const Route& x, const Route& w, const R
     throw Unsupported("an operand is empty");
   }
   Check& check = binder.check("conv").input("x", x).input("w", w).output("out", out);
-  check.attribute("split_groups", 1.0);
+  // On the CPU, ATen's Winograd and FFT kernels (NNPACK, and Arm's depthwise 3x3) are all for the
+  // forward pass in float32.
+  const bool on_cpu = find_value(binder.call().arguments, "weight")->as<Operand>()->device == "cpu";
+  const bool direct =
+      on_cpu && (binder.has("grad_output") || check.call.input("x").format() != Format::float32);
+  check.attribute("split_groups", 1.0).attribute("direct", direct ? 1.0 : 0.0);
   for (std::size_t dim = 0; dim + 2 < rank; ++dim) {
     for (const auto& [setting, argument] :
          {std::pair{"stride", stride}, {"padding", "padding"}, {"dilation", dilation}}) {
