@@ -127,6 +127,10 @@ void Product::allow(const Arithmetic& arithmetic, std::span<const Truth> truths,
     if (roundoff.is_16_bit() && (c != 0 || bias != 0 || alpha_ != 1)) {
       const double product = std::abs(truths[lane].value - c - bias) + allowance.error;
       const double scalings = stores_factors_ ? 2 : 1;
+      // Such a kernel may also scale one operand first, and store each of its elements.
+      if (stores_factors_ && !scales_exactly(alpha_)) {
+        allowance.error += scaled(roundoff.stored(1), alpha * magnitudes[lane]);
+      }
       allowance.error += (roundoff.stored(alpha_ == 1 ? 1 : 1 + scalings) * product) +
                          (beta_ == 1 ? 0 : roundoff.stored(scalings) * std::abs(c)) +
                          ((2 + alpha) * roundoff.stored_eta());

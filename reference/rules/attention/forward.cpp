@@ -65,7 +65,8 @@ class Attention : public AttentionFormula {
         own = of_statistic(w.shift[i], w.log_z[i], combined(errors.total[i], of_sums), roundoff);
         own.may_overflow = own.overflow_divides = errors.may_overflow[i];
         own.may_be_nan = poisoned;
-        own.undefined = w.is_empty(i);  // kernels give zero, or either infinity
+        // Kernels give zero or an infinity for no key, and infinity or NaN for an infinite score.
+        own.undefined = std::isinf(w.shift[i]);
       }
     }
   }
