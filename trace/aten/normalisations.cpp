@@ -102,7 +102,9 @@ Check& forward_check(Binder& binder, const Arrangement& rows, const Ref& out) {
   Check& check = rows_check(binder, "normalisation", rows, "out", rows.of_data(out));
   check.optional_input("gain", rows.of_parameter("weight"));
   check.optional_input("shift", rows.of_parameter("bias"));
-  return check.attribute("eps", binder.number(spelled(binder, {"epsilon", "eps"}), 0));
+  const double eps = binder.number(spelled(binder, {"epsilon", "eps"}), 0);
+  if (eps < 0) throw Unsupported("eps is negative");
+  return check.attribute("eps", eps);
 }
 
 // Empty rows have none worth the name.
