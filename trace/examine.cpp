@@ -6,6 +6,7 @@
 #include "core/error.h"
 #include "trace/estimate/estimate.h"
 #include "trace/pieces/probing.h"
+#include "verdict/requested.h"
 
 namespace samebits {
 namespace {
@@ -35,6 +36,9 @@ Examination by_rule(const aten::Bind& bind, const OperatorCall& call, const Resu
   bind(binder);
   Examination found;
   for (std::size_t i = 0; i < binder.conclusions.size(); ++i) {
+    if (Judgement& own = binder.conclusions[i]; own.cause == "flush-to-zero") {
+      own.requested_by = requested_by(own, {}, circumstances.description());
+    }
     if (i == 0) found.judgement = binder.conclusions[i];
     keep_graver(found, {.judgement = binder.conclusions[i]});
   }

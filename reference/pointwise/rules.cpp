@@ -26,7 +26,7 @@ Steps steps_of(const Roundoff& roundoff) {
 }
 
 // A scalar or a tensor of another format may be rounded to the working format, to the result's, or
-// to one after the other.
+// to one after the other. That counts as a whole rounding, as any other does, unless it is exact.
 Tracked converted(double x, const Roundoff& roundoff, const Steps& steps) {
   Tracked operand(x, 0, &steps, false, false);
   if (!std::isfinite(x)) return operand;
@@ -37,7 +37,12 @@ Tracked converted(double x, const Roundoff& roundoff, const Steps& steps) {
     if (std::isfinite(held)) operand.error = std::max(operand.error, error);
     operand.overflows |= !std::isfinite(held);
   }
+  if (operand.error > 0) operand.error = std::max(operand.error, roundoff.stored(1) * std::abs(x));
   return operand;
+}
+
+bool holds_all_of(Format wide, Format format) {
+  return format == wide || size_of(format) < (is_float(format) ? size_of(wide) : 2);
 }
 
 class Formula {
@@ -52,8 +57,7 @@ class Formula {
       const Tensor& tensor = call.input(name);
       if (columns_.empty()) output_ = {"out", output_format(call, name), tensor.shape()};
       require(call, tensor.shape() == output_.shape, "inputs of one shape");
-      const bool widens = is_16_bit(tensor.format()) && output_.format == Format::float32;
-      columns_.push_back({place, tensor.values(), tensor.format() == output_.format || widens});
+      columns_.push_back({place, tensor.values(), holds_all_of(output_.format, tensor.format())});
     }
     require(call, !columns_.empty(), "a tensor among its operands");
   }

@@ -42,6 +42,24 @@ std::size_t run_of_equal_bits(const Row& got, const Row& source, std::size_t len
   return run_of<std::uint64_t, std::uint64_t>(got, source, length, same);
 }
 
+// These two know only zero and float16's normal range, and otherwise give what no result equals.
+constexpr std::uint64_t kNoBits = ~std::uint64_t{0};
+constexpr std::uint32_t kBiasGap = (127 - 15) << 23;
+
+std::uint64_t half_bits_of(std::uint32_t bits) {
+  const std::uint32_t size = bits & 0x7fffffff;
+  if (size != 0 && (size < 0x38800000 || size >= 0x47800000)) return kNoBits;
+  const std::uint32_t rounded =
+      size == 0 ? 0 : (size - kBiasGap + 0xfff + ((size >> 13) & 1)) >> 13;
+  return ((bits >> 16) & 0x8000) | rounded;
+}
+
+std::uint64_t single_bits_of(std::uint32_t bits) {
+  const std::uint32_t size = bits & 0x7fff;
+  if (size != 0 && (size < 0x400 || size >= 0x7c00)) return kNoBits;
+  return ((bits & 0x8000) << 16) | (size == 0 ? 0 : (size << 13) + kBiasGap);
+}
+
 // How many leading elements are plainly right. It may stop early, and knows only the commonest
 // pairs of formats.
 std::size_t plain_run(const Row& got, const Row& source, std::size_t length) {
@@ -56,6 +74,12 @@ std::size_t plain_run(const Row& got, const Row& source, std::size_t length) {
   if (got.format == Format::float32 && source.format == Format::bfloat16) {
     return run_of<std::uint32_t, std::uint16_t>(got, source, length,
                                                 [](std::uint32_t bits) { return bits << 16; });
+  }
+  if (got.format == Format::float16 && source.format == Format::float32) {
+    return run_of<std::uint16_t, std::uint32_t>(got, source, length, half_bits_of);
+  }
+  if (got.format == Format::float32 && source.format == Format::float16) {
+    return run_of<std::uint32_t, std::uint16_t>(got, source, length, single_bits_of);
   }
   return 0;
 }

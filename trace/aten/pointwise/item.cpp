@@ -44,7 +44,20 @@ void bind_items(Bindings& bindings, const std::string& name,
     const Value* results = find_value(binder.results(), binder.result());
     const List* list = results == nullptr ? nullptr : results->as<List>();
     if (list == nullptr) throw Unsupported("the result is not a list");
-    for (std::size_t i = 0; i < list->size(); ++i) bind({binder, i});
+    std::map<const std::byte*, int> writes;
+    const auto start_of = [&](std::size_t i) {
+      const Tensor& result = binder.result_tensor(Item{binder, i}.result());
+      return result.size() == 0 ? nullptr : result.data();
+    };
+    for (std::size_t i = 0; i < list->size(); ++i) ++writes[start_of(i)];
+    for (std::size_t i = 0; i < list->size(); ++i) {
+      if (start_of(i) == nullptr || writes[start_of(i)] == 1) {
+        bind({binder, i});
+      } else {
+        binder.conclude({.verdict = Verdict::unproven,
+                         .detail = "a tensor is listed twice, and so is changed in no set order"});
+      }
+    }
   };
 }
 
