@@ -89,6 +89,7 @@ void decode_row(const std::byte* first, Run row, Out* out, Decode decode) {
 #pragma GCC unroll 8
     for (std::size_t k = 0; k < kBlock; ++k) out[j + k] = static_cast<Out>(decode(block[k]));
   }
+#pragma GCC unroll 4
   for (; j < row.length; ++j) {
     Stored element;
     std::memcpy(&element, first + (j * row.step), sizeof element);
@@ -244,6 +245,13 @@ void Tensor::assign(std::span<const double> values) const {
   if (values.size() != size()) {
     throw Error(std::to_string(values.size()) + " values do not fill a tensor of shape " +
                 shape_text(shape_));
+  }
+  if (format_ == Format::float32) {
+    for_each_element(*this, [&](std::size_t index, std::byte* element) {
+      const auto value = static_cast<float>(values[index]);
+      std::memcpy(element, &value, sizeof value);
+    });
+    return;
   }
   for_each_element(*this, [&](std::size_t index, std::byte* element) {
     store(format_, values[index], element);

@@ -35,6 +35,12 @@ struct Parameter {
   std::optional<double> fallback;
 };
 
+// One operand of every element. A scalar's mask is zero, and a tensor's has every bit.
+struct Stream {
+  const double* values;
+  std::size_t mask;
+};
+
 struct Definition {
   template <class Real>
   using Expression = Real (*)(const Operands<Real>&);
@@ -47,12 +53,21 @@ struct Definition {
   std::vector<Parameter> parameters;
   std::tuple<Expression<double>, Expression<Ball>, Expression<Mpfr>, Expression<Tracked>>
       expression;
+  // The expression in double, for many elements at once.
+  void (*fill)(const Operands<Stream>&, std::span<double> out);
   Convention convention = nullptr;  // null if IEEE 754 decides every case
 };
 
 template <class Lambda, class Real, std::size_t... kIndex>
 Real applied(const Operands<Real>& operands) {
   return Lambda()(operands[kIndex]...);
+}
+
+template <class Lambda, std::size_t... kIndex>
+void applied_to_all(const Operands<Stream>& operands, std::span<double> out) {
+  for (std::size_t i = 0; i < out.size(); ++i) {
+    out[i] = Lambda()(operands[kIndex].values[i & operands[kIndex].mask]...);
+  }
 }
 
 // Tracked's operators are worth their cost only when inlined into one body.
@@ -70,6 +85,7 @@ Definition define(const Parameter (&parameters)[kCount], Lambda /*expression*/,
     return Definition{{parameters[kIndex]...},
                       {applied<Lambda, double, kIndex...>, applied<Lambda, Ball, kIndex...>,
                        applied<Lambda, Mpfr, kIndex...>, applied_inline<Lambda, kIndex...>},
+                      applied_to_all<Lambda, kIndex...>,
                       convention};
   }(std::make_index_sequence<kCount>());
 }

@@ -81,12 +81,14 @@ class Formula {
   }
 
   void screen(Screen& screen) const {
-    Operands<double> operands = scalars_;
-    const auto expression = std::get<Definition::Expression<double>>(definition_.expression);
-    const auto value_at = [&](std::size_t i) {
-      for (const Column& column : columns_) operands[column.place] = column.values[i];
-      return expression(operands);
-    };
+    Operands<Stream> streams{};
+    for (std::size_t place = 0; place < kMostOperands; ++place)
+      streams[place] = {&scalars_[place], 0};
+    for (const Column& column : columns_)
+      streams[column.place] = {column.values.data(), ~std::size_t{0}};
+    const auto values = std::make_unique_for_overwrite<double[]>(lanes());
+    definition_.fill(streams, {values.get(), lanes()});
+    const auto value_at = [first = values.get()](std::size_t i) { return first[i]; };
     with_allowances(screen.arithmetic(), [&](const auto& allowance_at) {
       screen.see_lazily(lanes(), value_at, allowance_at);
     });

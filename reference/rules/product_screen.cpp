@@ -1,4 +1,5 @@
-// Screens a product with two float64 products: of the operands, and of their magnitudes.
+// Screens a product with float64 products of its operands, and of their magnitudes.
+#include <algorithm>
 #include <memory>
 
 #include "reference/fast/magnitudes.h"
@@ -9,20 +10,43 @@
 namespace samebits {
 namespace {
 
+// An allowance is so far above real errors that the magnitudes of the first terms clear most.
+constexpr std::size_t kFewestLeadingTerms = 48;
+constexpr std::size_t kTermsPerLeadingTerm = 8;
+// Beyond one element in so many, the other terms are not added up one element at a time.
+constexpr std::size_t kElementsPerSecondGlance = 32;
+
 // The sums of one matrix of a batch.
 template <class T>
 struct Sums {
-  // Turns the operands into their magnitudes.
+  // Turns the operands into their magnitudes. They must outlive it.
   Sums(T* a, T* b, const MatrixShape& shape)
-      : values(shape.rows * shape.columns), magnitudes(values.size()) {
+      : a(a), b(b), shape(shape), values(shape.rows * shape.columns), leading(values.size()) {
     add_wide_product(a, b, values.data(), shape);
     rows = take_magnitudes(a, shape.rows, shape.depth, true);
     columns = take_magnitudes(b, shape.depth, shape.columns, false);
-    add_wide_product(a, b, magnitudes.data(), shape);
+    const std::size_t depth =
+        std::min(shape.depth, std::max(kFewestLeadingTerms, shape.depth / kTermsPerLeadingTerm));
+    std::vector<T> left(shape.rows * depth);
+    for (std::size_t row = 0; row < shape.rows; ++row) {
+      std::copy_n(a + (row * shape.depth), depth, left.data() + (row * depth));
+    }
+    add_wide_product(left.data(), b, leading.data(), {shape.rows, depth, shape.columns});
   }
 
+  [[nodiscard]] double magnitude(std::size_t row, std::size_t column) const {
+    double sum = 0;
+    for (std::size_t k = 0; k < shape.depth; ++k) {
+      sum += double{a[(row * shape.depth) + k]} * b[(k * shape.columns) + column];
+    }
+    return sum;
+  }
+
+  const T* a;
+  const T* b;
+  MatrixShape shape;
   std::vector<double> values;
-  std::vector<double> magnitudes;
+  std::vector<double> leading;  // the magnitudes of the first terms
   Occupancy<T> rows;
   Occupancy<T> columns;
 };
@@ -70,43 +94,50 @@ void Product::screen_as(Screen& screen) const {
   const double of_stored = roundoff.is_16_bit() ? roundoff.stored(1) : 0;
   const double alpha = std::abs(alpha_);
   const auto brief_allowance = [&](const Sums<T>& sums, std::size_t row, std::size_t column,
-                                   std::size_t lane) {
-    const std::size_t own = (row * shape.columns) + column;
-    const double c = beta_ * c_at(lane);
+                                   double c, double of_terms) __attribute__((always_inline)) {
+    const double product = std::abs(sums.values[(row * shape.columns) + column]);
     const double addends = std::abs(c) + std::abs(bias_[column]);
     const double count =
         std::min(sums.rows.count[row], sums.columns.count[column]) + (addends != 0 ? 1 : 0);
-    const double magnitude = (alpha * sums.magnitudes[own]) + addends;
+    const double magnitude = (alpha * std::max(of_terms, product)) + addends;
     const double spacing = alpha * sums.rows.spacing[row] * sums.columns.spacing[column];
     const bool may_be_exact = !(magnitude * u > spacing) &&
                               !(magnitude * u > std::min(lowest_bit(c), lowest_bit(bias_[column])));
-    const double stored = addends != 0 ? of_stored * alpha * std::abs(sums.values[own]) : 0;
+    const double stored = addends != 0 ? of_stored * alpha * product : 0;
     return Allowance{.error = (may_be_exact ? 0 : count * u * magnitude) + stored,
                      .drift = roundoff.drift(magnitude),
                      .blind = count * u > 0.25};
   };
 
-  std::size_t matrix = 0;
+  const Sums<T>* sums = batch.data();
   std::size_t row = 0;
   std::size_t column = 0;
-  const auto glance = [&](std::size_t lane, double /*got*/) {
-    const Sums<T>& sums = batch[matrix];
-    const Allowance brief = brief_allowance(sums, row, column, lane);
-    const double value = (sums.values[(row * shape.columns) + column] * alpha_) +
-                         (c_at(lane) * beta_) + bias_[column];
+  std::size_t second_glances = 0;
+  const auto glance = [&](std::size_t lane, double got) {
+    const std::size_t own = (row * shape.columns) + column;
+    const double c = c_at(lane) * beta_;
+    const double value = (sums->values[own] * alpha_) + c + bias_[column];
+    Allowance brief = brief_allowance(*sums, row, column, c, sums->leading[own]);
+    if (std::abs(got - value) > screen.limit_of(brief.error, brief.drift) &&
+        got != roundoff.storage_grid().round(value) &&
+        second_glances++ <= lanes() / kElementsPerSecondGlance) {
+      brief = brief_allowance(*sums, row, column, c, sums->magnitude(row, column));
+    }
     if (++column == shape.columns) {
       column = 0;
       row = row + 1 == shape.rows ? 0 : row + 1;
-      matrix += row == 0 ? 1 : 0;
+      sums += row == 0 ? 1 : 0;
     }
     return Glance{value,
                   brief.blind ? -1 : screen.limit_of(brief.error, brief.drift) + kLeastLimit};
   };
   const auto expect = [&](std::size_t lane) {
-    const double value = value_at(lane);
-    const Allowance brief =
-        brief_allowance(batch[lane / area], row_of(lane) % shape.rows, lane % shape.columns, lane);
-    return Expected{value, screen.is_clear() && !brief.blind ? brief : whole_allowance(lane)};
+    if (!screen.is_clear()) return Expected{value_at(lane), whole_allowance(lane)};
+    const Sums<T>& own = batch[lane / area];
+    const std::size_t i = row_of(lane) % shape.rows;
+    const std::size_t j = lane % shape.columns;
+    return Expected{value_at(lane),
+                    brief_allowance(own, i, j, c_at(lane) * beta_, own.magnitude(i, j))};
   };
   screen.see(lanes(), expect, glance);
 }

@@ -200,6 +200,19 @@ TEST(Screen, AgreesWithTheExactTruthOnEitherSideOfAnAllowance) {
   }
 }
 
+TEST(Screen, ClearsAProductWhoseFirstTermsAreZero) {
+  Vector a = ordinary({4, 400}).values();
+  for (std::size_t i = 0; i < a.size(); ++i) a[i] *= i % 400 < 200 ? 0 : 1;
+  const Call call{"matmul", {{"a", Tensor::of(kFloat, {4, 400}, a)}, {"b", ordinary({400, 9})}}};
+  const Expectation expectation(call);
+  for (const double share : {0.9, 1.1}) {
+    Vector got;
+    for (const Truth& truth : expectation.truths()) got.push_back(truth.value);
+    got[20] += share * expectation.allowances()[20].error;
+    EXPECT_EQ(screened(call, {{"out", Tensor::of(kFloat, {4, 9}, got)}}).suspect, share > 1);
+  }
+}
+
 TEST(Tiling, CutsLanesAlongADimensionAfterTheirOwn) {
   const Tensor x = ordinary({3, 90000});
   Vector sums = narrowed(x, 0, 0, 1).values();
