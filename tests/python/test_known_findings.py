@@ -1,7 +1,7 @@
 """Confirms each known finding with PyTorch and exact arithmetic alone, without samebits.
 
 Each function returns whether the fault is present. The list must name exactly the versions in which
-it is, up to the newest that it names at all.
+it is, up to the newest on which every entry was tried.
 """
 
 import json
@@ -14,6 +14,7 @@ import torch
 import torch.nn.functional as F
 
 KNOWN = json.loads((Path(__file__).parents[2] / "reports/known_findings.json").read_text())
+TRIED_THROUGHOUT = (2, 14)
 HALVES = (torch.bfloat16, torch.float16)
 
 
@@ -92,6 +93,42 @@ def nll_loss_loses_small_terms(dtype):
     return F.nll_loss(x, labels, reduction="sum").item() != sum(losses)
 
 
+def attention_backward_loses_masked_rows():
+    # Each row's probabilities sum to one, and so must the gradient of the values.
+    q, k, v = (torch.zeros(1, 1, 2, 8, requires_grad=True) for _ in range(3))
+    mask = torch.tensor([[0.0, 0.0], [-1e30, -1e30]])
+    F.scaled_dot_product_attention(q, k, v, attn_mask=mask).sum().backward()
+    return v.grad[..., 0].sum().item() > 2.5
+
+
+def flash_attention_ignores_last_stride():
+    # Zero queries average the values. The gaps between them would prefer the first.
+    memory = torch.tensor([0.0, 50.0] * 8).reshape(1, 1, 1, 16)
+    first = torch.tensor([[1.0] * 8, [0.0] * 8]).reshape(1, 1, 2, 8)
+    out = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu(memory[..., ::2], first, first)
+    return out[0].max().item() > 0.75
+
+
+def embedding_gradient_stalls(dtype):
+    table = torch.zeros(1, 1, dtype=dtype, requires_grad=True)
+    F.embedding(torch.zeros(4096, dtype=torch.int64), table).sum().backward()
+    return table.grad.item() != 4096
+
+
+def channels_last_group_norm_cancels():
+    x = 5001 + torch.tensor([1.0, -1.0]).repeat(256).reshape(1, 2, 16, 16)
+    out = F.group_norm(x.contiguous(memory_format=torch.channels_last), 1)
+    return not (out.abs() - 1).abs().max().item() < 0.01
+
+
+def batch_norm_backward_overflows():
+    # The gradient of a constant is zero.
+    x = torch.tensor([1.0, -1.0]).repeat(64).reshape(1, 2, 8, 8).half()
+    x = x.contiguous(memory_format=torch.channels_last).requires_grad_()
+    torch.nn.BatchNorm2d(2)(x).backward(torch.full(x.shape, 2048.0, dtype=x.dtype))
+    return not x.grad.isfinite().all()
+
+
 IS_PRESENT = {
     "fused-adam-ignores-strides": lambda: fused_step_follows_memory(torch.optim.Adam),
     "fused-adamw-ignores-strides": lambda: fused_step_follows_memory(torch.optim.AdamW),
@@ -106,6 +143,12 @@ IS_PRESENT = {
     "16-bit-normal-lacks-tails": lambda: all(map(normal_lacks_tails, HALVES)),
     "16-bit-layer-norm-gradient-sums": lambda: all(map(layer_norm_loses_small_gradients, HALVES)),
     "16-bit-nll-loss-sums": lambda: all(map(nll_loss_loses_small_terms, HALVES)),
+    "attention-backward-loses-masked-rows": attention_backward_loses_masked_rows,
+    "flash-attention-ignores-last-stride": flash_attention_ignores_last_stride,
+    "16-bit-embedding-gradient-sums": lambda: all(map(embedding_gradient_stalls, HALVES)),
+    "channels-last-group-norm-variance": channels_last_group_norm_cancels,
+    "gelu-overflows": lambda: F.gelu(torch.full((16,), 3e38)).isinf().any().item(),
+    "float16-batch-norm-backward-overflows": batch_norm_backward_overflows,
 }
 
 
@@ -116,7 +159,7 @@ def major_minor(version):
 @pytest.mark.parametrize("entry", KNOWN, ids=lambda entry: entry["name"])
 def test_the_fault_is_present_in_the_listed_versions(entry):
     version = major_minor(torch.__version__)
-    if version > max(major_minor(other["torch"]["to"]) for other in KNOWN):
-        pytest.skip("this PyTorch is newer than the list")
+    if version > major_minor(entry["torch"]["to"]) >= TRIED_THROUGHOUT:
+        pytest.skip("this PyTorch is newer than the entry")
     listed = major_minor(entry["torch"]["from"]) <= version <= major_minor(entry["torch"]["to"])
     assert IS_PRESENT[entry["name"]]() == listed

@@ -19,6 +19,7 @@ from samebits import _executable
 ROOT = Path(__file__).resolve().parents[2]
 OLD = ROOT / "tests/reports/samples/version1.json"
 NEW = ROOT / "tests/reports/samples/version2.json"
+AUDIT = ROOT / "tests/reports/samples/version3.json"
 SCHEMA = json.loads((ROOT / "docs/report.schema.json").read_text())
 HEAD = b'{"format":"samebits-report","version":2,'
 
@@ -70,7 +71,7 @@ def whole_numbers(text):
     )
 
 
-@pytest.mark.parametrize("sample", [OLD, NEW], ids=["version 1", "version 2"])
+@pytest.mark.parametrize("sample", [OLD, NEW, AUDIT], ids=["version 1", "version 2", "version 3"])
 def test_a_real_report_opens_whole(merged, sample):
     before = json.loads(sample.read_text())
     jsonschema.validate(before, SCHEMA)
