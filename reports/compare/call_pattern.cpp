@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 
 #include "core/glob.h"
 #include "reports/audits.h"
@@ -81,13 +82,19 @@ bool CallPattern::fits(const AuditFinding& finding) const {
   const auto is_given = [&](const auto& argument) {
     return matches_glob(argument.second, fact(finding.arguments, argument.first));
   };
+  const auto is_reached = [&](const auto& bound) {
+    const std::string text = fact(finding.arguments, bound.first);
+    double value = 0;
+    return std::from_chars(text.data(), text.data() + text.size(), value).ec == std::errc() &&
+           value >= bound.second;
+  };
   return finding.backend.starts_with("torch-" + device) &&
          std::ranges::any_of(operators, is_called) && std::ranges::all_of(tensors, is_met) &&
-         std::ranges::all_of(arguments, is_given);
+         std::ranges::all_of(arguments, is_given) && std::ranges::all_of(least, is_reached);
 }
 
 CallPattern read_call_pattern(const JsonNode& node) {
-  node.allow_only({"operators", "device", "tensors", "arguments"});
+  node.allow_only({"operators", "device", "tensors", "arguments", "least"});
   CallPattern pattern;
   pattern.operators = node.at("operators").texts();
   if (pattern.operators.empty()) node.at("operators").fail("it needs at least one pattern");
@@ -97,7 +104,13 @@ CallPattern read_call_pattern(const JsonNode& node) {
   }
   if (node.has("tensors")) pattern.tensors = node.at("tensors").list(read_tensor_pattern);
   if (node.has("arguments")) pattern.arguments = node.at("arguments").facts();
-  if (pattern.tensors.empty() && pattern.arguments.empty()) {
+  if (node.has("least")) {
+    for (const JsonNode& bound : node.at("least").items()) {
+      bound.allow_only({"argument", "value"});
+      pattern.least[bound.at("argument").nonempty_text()] = bound.at("value").number();
+    }
+  }
+  if (pattern.tensors.empty() && pattern.arguments.empty() && pattern.least.empty()) {
     node.fail("the pattern is too wide: it must name a tensor or an argument");
   }
   return pattern;

@@ -1,6 +1,7 @@
 // The calls in which an audit meets a known fault. docs/reports.md gives their form.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -22,8 +23,9 @@ struct TensorPattern {
 struct CallPattern {
   std::vector<std::string> operators;  // globs
   std::string device;
-  std::vector<TensorPattern> tensors;  // some tensor must fit each
-  Facts arguments;                     // a glob for each
+  std::vector<TensorPattern> tensors;   // some tensor must fit each
+  Facts arguments;                      // a glob for each
+  std::map<std::string, double> least;  // for arguments that are numbers
 
   [[nodiscard]] bool fits(const AuditFinding& finding) const;
 };

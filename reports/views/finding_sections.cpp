@@ -136,6 +136,14 @@ Lines fold_lines(const Fold& fold, const Report& report, const ViewOptions& opti
   return lines;
 }
 
+Line brief_line(const Finding& finding) {
+  CallSite site{.file = finding.call->site.file, .line = finding.call->site.line};
+  site.file.erase(0, site.file.rfind('/') + 1);
+  const std::string text = fmt::format("{}: {}{}", subject_of(finding),
+                                       finding.known != nullptr ? "known; " : "", site_text(site));
+  return {clipped(text, kScreenWidth), Tone::bad};
+}
+
 std::string_view why_tolerated(const Finding& finding) {
   if (finding.known != nullptr) return "known";
   return finding.requested() ? "requested precision" : "unproven";
@@ -259,20 +267,32 @@ Section findings_section(const std::vector<Finding>& findings, const Report& rep
     blocks.push_back(fold_lines(fold, report, options, context));
     repeats = repeats || (!options.verbose && folded(fold, instance_key).size() > 1);
   }
-  const auto render = [blocks, subjects, repeats, &options](std::size_t shown) {
+  // Every finding of an audit gets a line before a second one is shown in full.
+  Lines briefs;
+  const auto of_audit = [](const Fold& fold) { return fold.front()->call != nullptr; };
+  if (!options.verbose && blocks.size() <= kScreenHeight / 2 &&
+      std::ranges::all_of(folds, of_audit)) {
+    for (const Fold& fold : folds) briefs.push_back(brief_line(*fold.front()));
+  }
+  const std::size_t extra = briefs.empty() ? 0 : briefs.size() - 1;
+  const auto render = [blocks, briefs, extra, subjects, repeats, &options](std::size_t items) {
+    const std::size_t shown = std::min(items, blocks.size());
+    const std::size_t full = extra == 0 ? shown : std::max(items, extra + 1) - extra;
     Lines lines;
-    for (std::size_t i = 0; i < shown; ++i) append(lines, blocks[i]);
+    for (std::size_t i = 0; i < shown; ++i) append(lines, i < full ? blocks[i] : Lines{briefs[i]});
     if (shown < subjects.size()) {
       const std::vector<std::string> rest(subjects.begin() + std::ptrdiff_t(shown), subjects.end());
       const std::string text = fmt::format("... and {}, which --verbose shows: {}.",
                                            counted(rest.size(), "more finding"), listed(rest, 4));
       append(lines, wrapped(text, {.hanging = 2}, options));
+    } else if (full < shown) {
+      lines.push_back({"--verbose shows each in full, with its reproducer and any workaround."});
     } else if (repeats) {
       lines.push_back({"Each finding has one example here; --verbose shows all."});
     }
     return lines;
   };
-  return {.render = render, .items = blocks.size(), .least = 1, .weight = 24};
+  return {.render = render, .items = blocks.size() + extra, .least = 1, .weight = 24};
 }
 
 Section tolerated_section(const std::vector<Finding>& findings, const Report& report,

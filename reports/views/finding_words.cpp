@@ -69,9 +69,11 @@ std::string element_text(const Element& element) {
   const auto digits = [&](double value) {
     return plain_to_see ? fmt::format("{:.9g}", value) : fmt::format("{}", value);
   };
-  return fmt::format("{}[{}]: got {}, true value {}, allowance {:.3g} (error {:.3g})",
-                     element.output, element.index, digits(element.got), digits(element.truth),
-                     element.allowance, element.error);
+  // An operator's results have numbers for names.
+  const bool numbered = element.output.find_first_of("0123456789") == 0;
+  return fmt::format("{}{}[{}]: got {}, true value {}, allowance {:.3g} (error {:.3g})",
+                     numbered ? "result " : "", element.output, element.index, digits(element.got),
+                     digits(element.truth), element.allowance, element.error);
 }
 
 std::string judgement_text(const Judgement& judgement) {

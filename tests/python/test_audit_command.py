@@ -25,7 +25,7 @@ library = torch.library.Library("aten", "IMPL")
 
 def mm(a, b):
     out = (a.double()[:, :, None] * b.double()).sum(1).to(a.dtype)
-    out[-1, -1] += 1
+    out[-1, -1] += a.dtype == torch.float32
     return out
 
 def normal_(x, mean=0.0, std=1.0, *, generator=None):
@@ -50,6 +50,7 @@ for rows in range(2, 32):
     model(x).sum().backward()
     optimizer.step()
 torch.empty(100_000).normal_()
+torch.cov(torch.rand(2, 9))
 print("trained")
 """
 
@@ -74,10 +75,10 @@ def audit(run_samebits, tmp_path_factory):
 
 
 def test_repeats_and_callers_fold_into_one_finding(audit):
-    assert set(audit.faults) == {"aten::mm", "aten::normal_", "aten::addcdiv_"}
+    assert set(audit.faults) == {"aten::mm", "aten::normal_", "torch.optim.Adam"}
     mm = audit.faults["aten::mm"]
-    assert (mm["calls"], mm["step"], mm["last_step"]) == (60, 1, 30)
-    assert audit.faults["aten::addcdiv_"]["within"] == "torch.optim.Adam"
+    assert (mm["calls"], mm["step"], mm["last_step"]) == (61, 1, 31)
+    assert mm["within"] == "aten::cov"
     assert (audit.answer["verdict"], audit.answer["passed"]) == ("bug", False)
     assert "trained" in audit.done.stderr
 
@@ -90,7 +91,10 @@ def test_a_finding_names_the_call_and_its_place(audit):
     ]
     assert (mm["site"]["file"], mm["site"]["line"]) == (SCRIPT, 8)
     assert "<b>first" in mm["site"]["module"]
-    assert [(site["line"], site["backward"]) for site in mm["elsewhere"]] == [(8, "MmBackward0")]
+    assert [(site["line"], site.get("backward")) for site in mm["elsewhere"]] == [
+        (8, "MmBackward0"),
+        (11, None),
+    ]
     assert mm["worst"]["got"] - mm["worst"]["truth"] == pytest.approx(1)
     assert mm["worst"]["allowance"] < 1e-5
 
@@ -98,7 +102,7 @@ def test_a_finding_names_the_call_and_its_place(audit):
 def test_the_counts_add_up(audit):
     counts = audit.answer["operations"]
     found = sum(finding["calls"] for finding in audit.answer["findings"])
-    spoilt = 30  # Adam's steps
+    spoilt = 1  # cov
     assert (
         counts["seen"] == counts["judged"] == counts["exact"] + counts["rounded"] + found + spoilt
     )

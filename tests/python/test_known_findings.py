@@ -129,6 +129,29 @@ def batch_norm_backward_overflows():
     return not x.grad.isfinite().all()
 
 
+def fused_sgd_keeps_unset_momentum():
+    # A skipped step should leave no buffer, since the next one would take it for a momentum.
+    w = torch.nn.Parameter(torch.zeros(4))
+    w.grad = torch.ones(4)
+    optimizer = torch.optim.SGD([w], momentum=0.9, fused=True)
+    optimizer.grad_scale, optimizer.found_inf = torch.ones(()), torch.ones(())
+    optimizer.step()
+    return optimizer.state[w].get("momentum_buffer") is not None
+
+
+def fused_sgd_skips_elements(dtype):
+    w = torch.nn.Parameter(torch.zeros(64, dtype=dtype))
+    w.grad = torch.ones_like(w)
+    torch.optim.SGD([w], lr=1, fused=True).step()
+    return bool((w != -1).any())
+
+
+def integer_draws_lean_low(end):
+    # The mean's deviation is 0.001.
+    torch.manual_seed(0)
+    return torch.randint(end, (100_000,)).double().mean().item() / end < 0.48
+
+
 IS_PRESENT = {
     "fused-adam-ignores-strides": lambda: fused_step_follows_memory(torch.optim.Adam),
     "fused-adamw-ignores-strides": lambda: fused_step_follows_memory(torch.optim.AdamW),
@@ -149,6 +172,13 @@ IS_PRESENT = {
     "channels-last-group-norm-variance": channels_last_group_norm_cancels,
     "gelu-overflows": lambda: F.gelu(torch.full((16,), 3e38)).isinf().any().item(),
     "float16-batch-norm-backward-overflows": batch_norm_backward_overflows,
+    "fused-sgd-keeps-unset-momentum": fused_sgd_keeps_unset_momentum,
+    "fused-sgd-and-adagrad-ignore-strides": lambda: all(
+        map(fused_step_follows_memory, (torch.optim.SGD, torch.optim.Adagrad))
+    ),
+    "16-bit-fused-sgd-skips-elements": lambda: all(map(fused_sgd_skips_elements, HALVES)),
+    "64-bit-integer-draws-lean-low": lambda: integer_draws_lean_low(3 << 61),
+    "32-bit-integer-draws-lean-low": lambda: integer_draws_lean_low(3 << 30),
 }
 
 
