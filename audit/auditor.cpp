@@ -21,8 +21,9 @@ std::uint32_t Auditor::meet(const Operator& op) {
 bool Auditor::admit(std::uint32_t op, std::uint64_t signature, std::uint64_t elements) {
   const std::scoped_lock lock(mutex_);
   operators_.at(op).count(Calls::seen);
-  Account::begin(signature);
-  return schedule_.admit(op, signature, elements);
+  const bool admitted = schedule_.admit(op, signature, elements);
+  if (admitted) Account::begin(signature);
+  return admitted;
 }
 
 void Auditor::judge(std::uint64_t signature, const OperatorCall& call, const Results& results,

@@ -26,7 +26,7 @@ constexpr const char* kShareCheck = R"(draws = {output}.double()
 got = ({event}).sum().item()
 expected, faulty = {expected} * draws.numel(), {faulty} * draws.numel()
 allowance = abs(faulty - expected) / 2  # half of the way to what was found
-print(f"draws with {event}: got {{got}}, true mean {{expected:.0f}}, allowance {{allowance:.0f}}")
+print(f"count of {event}: got {{got}}, true mean {{expected:.0f}}, allowance {{allowance:.0f}}")
 right = abs(got - expected) < allowance
 print("The fault is gone." if right else "The fault is there.")
 sys.exit(0 if right else 1)

@@ -159,9 +159,8 @@ def test_findings_outlast_a_kill_and_fit_one_screen(samebits, tmp_path):
     (tmp_path / "tmp").mkdir()
     done = samebits("audit", "-o", "a.json", "--", PYTHON, SCRIPT, env={"TMPDIR": tmp_path / "tmp"})
     assert done.returncode == 2
-    assert done.stdout.startswith(
-        "The program was killed by SIGKILL. Problems found: a bug in 1 op"
-    )
+    assert done.stdout.startswith("The program was killed by SIGKILL")
+    assert "Problems found: a bug in 1 operator" in done.stdout
     assert "self: float32 3x3, strides (3, 1)" in done.stdout
     assert "python samebits-findings/mm-bug/reproduce.py" in done.stdout
     assert re.search(r"arithmetic +1 +1 +100.0%", done.stdout)

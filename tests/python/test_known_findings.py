@@ -152,6 +152,44 @@ def integer_draws_lean_low(end):
     return torch.randint(end, (100_000,)).double().mean().item() / end < 0.48
 
 
+def ones(*shape):
+    return torch.ones(shape, dtype=torch.bfloat16)
+
+
+def stalls(result, truth):
+    return result.max().item() < 0.75 * truth
+
+
+def attention(dtype, change_key=0.0, **options):
+    q, k, v = (torch.ones(1, 2, 9, 16, dtype=dtype) for _ in range(3))
+    k[0, 0, 5, 0] += change_key
+    return F.scaled_dot_product_attention(q, k, v, **options)
+
+
+def attention_backward_loses_small_gradients():
+    # With one key, its value's gradient is the sum over the queries.
+    v = ones(1, 1, 1, 8).requires_grad_()
+    upstream = torch.full((1, 1, 700, 8), 1 / 64, dtype=v.dtype)
+    upstream[:, :, 0], upstream[:, :, -1] = 4096, -4096
+    F.scaled_dot_product_attention(ones(1, 1, 700, 8), ones(1, 1, 1, 8), v).backward(upstream)
+    return stalls(v.grad, 698 / 64)
+
+
+def convolution_stalls():
+    with torch.backends.mkldnn.flags(enabled=False):
+        return stalls(F.conv_transpose1d(ones(1, 1, 600), ones(1, 1, 600)), 600)
+
+
+def gradient_of(function, x):
+    function(x.requires_grad_()).sum().backward()
+    return x.grad
+
+
+def distance_to_itself():
+    x = 1000 + torch.arange(120.0).reshape(40, 3) / 7
+    return torch.cdist(x, x).diagonal().max().item()
+
+
 IS_PRESENT = {
     "fused-adam-ignores-strides": lambda: fused_step_follows_memory(torch.optim.Adam),
     "fused-adamw-ignores-strides": lambda: fused_step_follows_memory(torch.optim.AdamW),
@@ -179,6 +217,41 @@ IS_PRESENT = {
     "16-bit-fused-sgd-skips-elements": lambda: all(map(fused_sgd_skips_elements, HALVES)),
     "64-bit-integer-draws-lean-low": lambda: integer_draws_lean_low(3 << 61),
     "32-bit-integer-draws-lean-low": lambda: integer_draws_lean_low(3 << 30),
+    "causal-attention-with-negative-scale": lambda: (
+        attention(torch.float32, scale=-0.5, is_causal=True).isnan().any()
+    ),
+    "bfloat16-attention-hides-infinite-score": lambda: (
+        not attention(torch.bfloat16, math.inf).isnan().any()
+    ),
+    "bfloat16-attention-backward-sums": attention_backward_loses_small_gradients,
+    "16-bit-convolution-sums": convolution_stalls,
+    "16-bit-addbmm-sums": lambda: stalls(ones(1, 1).addbmm(ones(600, 1, 1), ones(600, 1, 1)), 601),
+    "16-bit-adaptive-pool3d-sums": lambda: stalls(
+        F.adaptive_avg_pool3d(ones(1, 1, 16, 16, 16), 2), 1
+    ),
+    "16-bit-scattered-gradient-sums": lambda: stalls(
+        gradient_of(lambda x: F.pad(x, (600, 0), "replicate"), ones(1, 1, 2)), 601
+    ),
+    "16-bit-scattered-sums": lambda: stalls(
+        ones(1).put_(torch.zeros(600, dtype=torch.int64), ones(600), True), 601
+    ),
+    "16-bit-histc-counts": lambda: stalls(ones(9000).half().histc(2, 0, 1), 9000),
+    "16-bit-prod-multiplies-in-16-bits": lambda: stalls(
+        (ones(2000) * (1 + 2**-7)).prod(), (1 + 2**-7) ** 2000
+    ),
+    "float16-cosine-similarity-overflows": lambda: (
+        not F.cosine_similarity(*[ones(1, 16).half() * 30000] * 2) > 0.5
+    ),
+    "float16-moments-overflow": lambda: (ones(100).half() * 1000).nanmean().isinf(),
+    "float16-bce-backward-divides-by-zero": lambda: gradient_of(
+        lambda x: F.binary_cross_entropy(x, x.detach()), torch.zeros(1).half()
+    ).isnan(),
+    "float64-hardsigmoid-backward-in-float32": lambda: (
+        abs(gradient_of(F.hardsigmoid, torch.zeros(1).double()).item() - 1 / 6) > 1e-12
+    ),
+    "lerp-overflows": lambda: torch.tensor([-3e38]).lerp(torch.tensor([3e38]), 0.25).isinf(),
+    "i0-overflows": lambda: torch.tensor([90.0]).i0().isinf(),
+    "cdist-cancels": lambda: distance_to_itself() > 0.01,
 }
 
 
@@ -191,5 +264,7 @@ def test_the_fault_is_present_in_the_listed_versions(entry):
     version = major_minor(torch.__version__)
     if version > major_minor(entry["torch"]["to"]) >= TRIED_THROUGHOUT:
         pytest.skip("this PyTorch is newer than the entry")
+    if entry["name"] == "gelu-overflows" and torch.backends.cpu.get_cpu_capability() != "AVX512":
+        pytest.skip("it has been seen with AVX-512 only")
     listed = major_minor(entry["torch"]["from"]) <= version <= major_minor(entry["torch"]["to"])
-    assert IS_PRESENT[entry["name"]]() == listed
+    assert bool(IS_PRESENT[entry["name"]]()) == listed
