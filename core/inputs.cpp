@@ -34,6 +34,8 @@ double one_value(Data data, const Grid& grid, double position, Random& random) {
       return random.bell() * (grid == kFloat16 ? 0x1p-10 : 0x1p-27);
     case Data::offset:
       return std::ldexp(1.0, (grid.precision / 2) - 2) + random.bell();
+    case Data::huge:
+      return std::clamp(scaled(random, grid.max_exponent - 3, grid.max_exponent), -grid.largest(), grid.largest());
     case Data::constant:
       return 0.3;
     case Data::stepped:
@@ -93,15 +95,15 @@ double Random::bell() {
 }
 
 std::string_view name_of(Data data) {
-  constexpr std::array<std::string_view, 9> kNames{"ordinary",  "cancelling", "wide",
+  constexpr std::array<std::string_view, 10> kNames{"ordinary",  "cancelling", "wide",
                                                    "subnormal", "nonfinite",  "tiny",
-                                                   "offset",    "constant",   "stepped"};
+                                                   "offset",    "constant",   "stepped", "huge"};
   return kNames.at(static_cast<std::size_t>(data));
 }
 
 std::string_view name_of(Layout layout) {
-  constexpr std::array<std::string_view, 4> kNames{"contiguous", "transposed", "sliced",
-                                                   "misaligned"};
+  constexpr std::array<std::string_view, 5> kNames{"contiguous", "transposed", "sliced",
+                                                   "misaligned", "channels_last"};
   return kNames.at(static_cast<std::size_t>(layout));
 }
 
@@ -128,6 +130,13 @@ Tensor laid_out(const Tensor& tensor, Layout layout) {
   if (layout == Layout::contiguous || (layout == Layout::transposed && rank < 2)) return tensor;
   if (layout == Layout::transposed) {
     return tensor.transposed(rank - 2, rank - 1).contiguous().transposed(rank - 2, rank - 1);
+  }
+  if (layout == Layout::channels_last) {
+    Tensor moved = tensor;
+    for (std::size_t dim = 1; dim + 1 < rank; ++dim) moved = moved.transposed(dim, dim + 1);
+    moved = moved.contiguous();
+    for (std::size_t dim = rank; dim-- > 2;) moved = moved.transposed(dim - 1, dim);
+    return moved;
   }
   const std::int64_t step = layout == Layout::sliced ? 2 : 1;
   Shape strides(rank);

@@ -47,6 +47,7 @@ enum class Data : std::uint8_t {
   offset,      // a mean far larger than the spread
   constant,    // 0.3 throughout, so that rounding errors do not average out
   stepped,     // 4 in the first half and -4 in the second: large partial sums, a small total
+  huge,        // in the four largest binades
 };
 
 enum class Layout : std::uint8_t {
@@ -54,6 +55,7 @@ enum class Layout : std::uint8_t {
   transposed,  // the last two dimensions swapped in memory
   sliced,      // every second element of a larger tensor
   misaligned,  // starts one element past a 64-byte boundary
+  channels_last,  // the second dimension innermost in memory
 };
 
 std::string_view name_of(Data data);

@@ -4,6 +4,10 @@ samebits_library(suites
           procedures/operation.cpp procedures/procedure.cpp
           procedures/random.cpp procedures/training.cpp procedures/training_audit.cpp
   PUBLIC samebits_verdict
-  PRIVATE samebits_cpu_discovery samebits_cuda_discovery samebits_gpu_models samebits_torch_discovery)
+  PRIVATE samebits_cpu_discovery samebits_cuda_discovery samebits_gpu_models samebits_torch_discovery
+          samebits_trace)
+samebits_unit(samebits_suites programs
+  digits.cpp layers/layer_cases.cpp layers/layers.cpp layers/models.cpp layers/program.cpp
+  procedures/programs.cpp)
 add_dependencies(samebits_suites samebits-simulated-worker)
 samebits_embed(samebits_suites digits ${CMAKE_CURRENT_SOURCE_DIR}/data/digits.csv)

@@ -3,12 +3,13 @@
 #include <fmt/format.h>
 
 #include "reference/lanes.h"
+#include "suites/layers/layers.h"
 
 namespace samebits {
 namespace {
 
 std::string stem_of(const Case& c) {
-  const std::string_view data = c.operation == "train_mlp" ? "digits" : name_of(c.data);
+  const std::string_view data = c.is_training() ? "digits" : name_of(c.data);
   return fmt::format("{}/{}/{}/{}", c.operation, name_of(c.format), data, shape_text(c.shape));
 }
 
@@ -30,7 +31,8 @@ std::string Case::id() const {
 }
 
 std::string Case::suite() const {
-  if (operation == "train_mlp") return "training";
+  if (is_training()) return "training";
+  if (is_layer(operation)) return "layers";
   if (operation == "dropout" || operation == "uniform" || operation == "normal") return "dropout";
   return operation.starts_with("adam") || is_function(operation) ? "adam" : "reductions";
 }

@@ -16,7 +16,7 @@ struct Case {
   std::string operation;
   Format format = Format::float32;
   Data data = Data::ordinary;
-  // The first input's; m x k x n for matmul; steps x batch x hidden units for train_mlp.
+  // The first input's; m x k x n for matmul; steps x batch x width for training.
   Shape shape;
   Layout layout = Layout::contiguous;
   Attributes options;
@@ -24,8 +24,9 @@ struct Case {
 
   // "sum/float32/cancelling/33x257/transposed/dim=0"
   [[nodiscard]] std::string id() const;
-  // "reductions", "dropout", "adam" or "training"
+  // "reductions", "dropout", "adam", "layers" or "training"
   [[nodiscard]] std::string suite() const;
+  [[nodiscard]] bool is_training() const { return operation.starts_with("train_"); }
   // The same for cases that differ only in layout or options, so that they get the same values.
   [[nodiscard]] Random random() const;
   // The call with this case's operation and options, and no inputs yet.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "suites/layers/layers.h"
+
 namespace samebits {
 namespace {
 
@@ -254,6 +256,19 @@ void add_training(Catalog& catalog) {
   }
 }
 
+void add_models(Catalog& catalog) {
+  for (const char* operation : {"train_cnn", "train_transformer"}) {
+    for (const Format format : {Format::float32, Format::bfloat16, Format::float16}) {
+      Case c{.operation = operation, .format = format, .shape = {2, 6, 16}, .tier = Tier::standard};
+      if (format != Format::float32) c.options["autocast"] = 1.0;
+      catalog.add(c);
+      c.shape = {6, 32, 48};
+      c.tier = Tier::full;
+      catalog.add(c);
+    }
+  }
+}
+
 }  // namespace
 
 const std::vector<Case>& catalog() {
@@ -264,7 +279,9 @@ const std::vector<Case>& catalog() {
     add_long_reductions(all);
     add_random(all);
     add_adam(all);
+    for (const Case& c : layer_cases()) all.add(c);
     add_training(all);
+    add_models(all);
     return all.take();
   }();
   return cases;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "suites/layers/layers.h"
 #include "verdict/requested.h"
 
 namespace samebits {
@@ -23,6 +24,8 @@ auto kind_of(const Judgement& judgement) {
 
 std::unique_ptr<Procedure> prepare(const Case& c) {
   if (c.operation == "train_mlp") return prepare_training(c);
+  if (c.is_training()) return prepare_model(c);
+  if (is_layer(c.operation)) return prepare_layer(c);
   if (c.operation == "dropout") return prepare_dropout(c);
   if (c.operation == "uniform" || c.operation == "normal") return prepare_draws(c);
   if (c.operation.starts_with("adam")) return prepare_adam(c);
@@ -31,6 +34,12 @@ std::unique_ptr<Procedure> prepare(const Case& c) {
 
 void Tally::add(Judgement judgement, const Call& call, std::string_view where) {
   judgement.requested_by = requested_by(judgement, call, backend_);
+  add_settled({.judgement = std::move(judgement)}, where);
+}
+
+void Tally::add_settled(Assessment assessment, std::string_view where) {
+  errors_.include(assessment.errors);
+  Judgement& judgement = assessment.judgement;
   if (!where.empty()) {
     judgement.detail =
         fmt::format("{}{}{}", where, judgement.detail.empty() ? "" : ": ", judgement.detail);

@@ -32,6 +32,8 @@ std::unique_ptr<Procedure> prepare_adam(const Case& c);
 std::unique_ptr<Procedure> prepare_dropout(const Case& c);
 std::unique_ptr<Procedure> prepare_draws(const Case& c);
 std::unique_ptr<Procedure> prepare_training(const Case& c);
+std::unique_ptr<Procedure> prepare_layer(const Case& c);
+std::unique_ptr<Procedure> prepare_model(const Case& c);
 
 // PyTorch's defaults, for those of Adam's attributes that are not yet set.
 void add_adam_defaults(Attributes& attributes, Format format);
@@ -45,9 +47,12 @@ class Tally {
   void add(Judgement judgement, const Call& call, std::string_view where = {});
   void add(const Assessment& assessment, const Call& call, std::string_view where = {});
   void add(const TrialResult& result, const Call& call, std::string_view where = {});
+  // One that already says whether it was requested.
+  void add_settled(Assessment assessment, std::string_view where);
   // A fault that no single element shows.
   void add_bug(const Call& call, std::string detail, Evidence evidence);
   void add_output(const Tensors& outputs) { outputs_.add(outputs); }
+  void note_unrepeatable() { repeatable_ = false; }
   void add_draws(std::span<const std::uint8_t> draws);
 
   [[nodiscard]] Verdict verdict() const { return outcome().judgement.verdict; }

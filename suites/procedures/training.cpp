@@ -2,48 +2,20 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <sstream>
 
 #include "reference/mlp.h"
+#include "suites/digits.h"
 #include "suites/procedures/training_audit.h"
 #include "verdict/randomness.h"
 
 namespace samebits {
 namespace {
 
-constexpr std::int64_t kPixels = 64;
-constexpr std::int64_t kClasses = 10;
-
 using Masks = std::vector<std::vector<double>>;
-
-// Each image's pixels, then its digit. suites/data/README.md has the credit.
-const std::vector<double>& digits() {
-  static const std::vector<double> values = [] {
-    std::istringstream text(
-#include "embedded/digits.inc"
-    );
-    std::vector<double> parsed;
-    for (int value = 0; text >> value; text.ignore()) parsed.push_back(value);
-    return parsed;
-  }();
-  return values;
-}
-
-Tensors data_of(const Case& c) {
-  std::vector<double> images;
-  std::vector<double> labels;
-  for (std::int64_t sample = 0; sample < c.shape[0] * c.shape[1]; ++sample) {
-    const auto row = digits().begin() + (sample * (kPixels + 1) % std::ssize(digits()));
-    for (std::int64_t i = 0; i < kPixels; ++i) images.push_back(row[i] / 16);
-    labels.push_back(row[kPixels]);
-  }
-  return {{"images", Tensor::of(c.format, {c.shape[0], c.shape[1], kPixels}, images)},
-          {"labels", Tensor::of(Format::int64, {c.shape[0], c.shape[1]}, labels)}};
-}
 
 Call call_of(const Case& c) {
   Call call = c.bare_call();
-  call.inputs = data_of(c);
+  call.inputs = digit_batches(c.shape[0], c.shape[1], c.format);
   Random random = c.random();
   const auto initialise = [&](const char* name, const Shape& shape, double centre) {
     std::vector<double> values(element_count(shape));

@@ -21,10 +21,11 @@ void require_effect(const Description& description, const std::string& key,
   if (got != asked) throw Error("asked for " + key + "=" + asked + ", but PyTorch has " + got);
 }
 
-// The AT_DISPATCH macros word a missing kernel as: "name" not implemented for 'Half'. CUDA's
+// The AT_DISPATCH macros word a missing kernel as: "name" not implemented for 'Half', and the
+// dispatcher one for another device as: Could not run 'name'. CUDA's
 // fused Adam has no kernel for tensors with gaps or unlike strides, and says so.
 [[noreturn]] void fail_with(const std::string& message) {
-  for (const char* no_kernel : {"\" not implemented for '", "same dtype, device, and layout"}) {
+  for (const char* no_kernel : {"\" not implemented for '", "Could not run '", "same dtype, device, and layout"}) {
     if (message.find(no_kernel) != std::string::npos) throw Unsupported(message);
   }
   throw Error(message);
@@ -86,6 +87,8 @@ class TorchBackend final : public Backend {
     if (call.operation == "adam" || call.operation == "adamw")
       return run_adam(call, device_, host_);
     if (call.operation == "train_mlp") return train_mlp(call, device_);
+    if (call.operation == "program") return run_program(call, device_);
+    if (call.operation == "operator") return rerun_operator(call);
     throw Error("there is no operation '" + call.operation + "'");
   }
 

@@ -15,5 +15,7 @@ std::optional<Tensors> run_random(const Call& call, const Device& device);
 
 Tensors run_adam(const Call& call, const Device& device, const Host& host);
 Tensors train_mlp(const Call& call, const Device& device);
+Tensors run_program(const Call& call, const Device& device);
+Tensors rerun_operator(const Call& call);
 
 }  // namespace samebits::adapter
