@@ -35,7 +35,8 @@ double one_value(Data data, const Grid& grid, double position, Random& random) {
     case Data::offset:
       return std::ldexp(1.0, (grid.precision / 2) - 2) + random.bell();
     case Data::huge:
-      return std::clamp(scaled(random, grid.max_exponent - 3, grid.max_exponent), -grid.largest(), grid.largest());
+      return std::clamp(scaled(random, grid.max_exponent - 3, grid.max_exponent), -grid.largest(),
+                        grid.largest());
     case Data::constant:
       return 0.3;
     case Data::stepped:
@@ -95,9 +96,9 @@ double Random::bell() {
 }
 
 std::string_view name_of(Data data) {
-  constexpr std::array<std::string_view, 10> kNames{"ordinary",  "cancelling", "wide",
-                                                   "subnormal", "nonfinite",  "tiny",
-                                                   "offset",    "constant",   "stepped", "huge"};
+  constexpr std::array<std::string_view, 10> kNames{
+      "ordinary", "cancelling", "wide",     "subnormal", "nonfinite",
+      "tiny",     "offset",     "constant", "stepped",   "huge"};
   return kNames.at(static_cast<std::size_t>(data));
 }
 

@@ -52,9 +52,9 @@ enum class Data : std::uint8_t {
 
 enum class Layout : std::uint8_t {
   contiguous,
-  transposed,  // the last two dimensions swapped in memory
-  sliced,      // every second element of a larger tensor
-  misaligned,  // starts one element past a 64-byte boundary
+  transposed,     // the last two dimensions swapped in memory
+  sliced,         // every second element of a larger tensor
+  misaligned,     // starts one element past a 64-byte boundary
   channels_last,  // the second dimension innermost in memory
 };
 

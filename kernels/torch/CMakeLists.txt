@@ -3,8 +3,8 @@ samebits_library(torch_discovery
   PUBLIC samebits_core)
 
 # The adapter is compiled on first use, against the PyTorch under test, so it ships as source.
-set(adapter_sources adam.cpp describe.cpp device.cpp entry.cpp functions.cpp host.cpp random.cpp
-                    system.cpp training.cpp)
+set(adapter_sources adam.cpp describe.cpp device.cpp entry.cpp functions.cpp host.cpp program.cpp
+                    random.cpp system.cpp training.cpp)
 list(TRANSFORM adapter_sources PREPEND adapter/)
 set(shipped ${adapter_sources} adapter/describe.h adapter/device.h adapter/host.h adapter/isa.h
             adapter/operations.h adapter/system.h worker.py)

@@ -42,12 +42,15 @@ const char* optimisation_of(Part part) { return part == Part::hook ? "-O1" : "-O
 // Parsing LibTorch's headers is most of the work, so files that need the same ones are compiled as
 // one unit. The slowest comes first.
 const std::vector<Words> kUnits{
-    {"kernels/torch/adapter/adam.cpp", "kernels/torch/adapter/training.cpp"},
+    {"kernels/torch/adapter/adam.cpp", "kernels/torch/adapter/training.cpp",
+     "kernels/torch/adapter/program.cpp"},
+    {"kernels/torch/hook/values.cpp", "kernels/torch/hook/rerun.cpp",
+     "kernels/torch/hook/watcher.cpp"},
     {"kernels/torch/adapter/device.cpp", "kernels/torch/adapter/functions.cpp",
      "kernels/torch/adapter/random.cpp", "kernels/torch/adapter/entry.cpp"},
     {"kernels/torch/adapter/host.cpp", "kernels/torch/adapter/system.cpp",
      "kernels/torch/adapter/describe.cpp"},
-    {"core/call.cpp"},
+    {"core/call.cpp", "core/operator_call.cpp", "core/packet.cpp"},
     {"core/format.cpp"},
     {"core/guard.cpp"},
     {"core/float_modes.cpp", "core/serve.cpp"},

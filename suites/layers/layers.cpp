@@ -109,8 +109,13 @@ Tensor attention_mask(const Case& c, bool lowest) {
 void attention(Stage& s) {
   const Call options = s.c.bare_call();
   const std::string mask = options.has("mask") ? options.text("mask") : "";
-  List arguments{s.x(), s.parameter("k", s.data()), s.parameter("v", s.data()), Value(), 0.0,
-                 mask == "causal", options.has("scale") ? Value(options.number("scale")) : Value()};
+  List arguments{s.x(),
+                 s.parameter("k", s.data()),
+                 s.parameter("v", s.data()),
+                 Value(),
+                 0.0,
+                 mask == "causal",
+                 options.has("scale") ? Value(options.number("scale")) : Value()};
   if (mask == "padding" || mask == "lowest") {
     arguments[3] = s.constant("mask", attention_mask(s.c, mask == "lowest"));
   }
@@ -124,7 +129,9 @@ void flash_attention(Stage& s) {
      s.constant("v", s.ordinary(s.c.shape))});
 }
 
-void log_softmax(Stage& s) { s("log_softmax.int", {s("softmax.int", {s.x(), integer(0)}), integer(1)}); }
+void log_softmax(Stage& s) {
+  s("log_softmax.int", {s("softmax.int", {s.x(), integer(0)}), integer(1)});
+}
 
 void cross_entropy(Stage& s) {
   s("cross_entropy_loss", {s.x(), s.indices({s.extent(0)}, s.extent(1))});
@@ -170,8 +177,9 @@ void clipping(Stage& s) {
 // The second step with momentum and weight decay, on the fused path. The gradient is contiguous.
 void sgd(Stage& s) {
   const Value p = s.constant("p", s.data());
-  s("_fused_sgd_", {List{p}, List{s.constant("g", s.ordinary(s.c.shape))},
-                    List{s.constant("momentum", s.data())}, 0.01, 0.9, 0.1, 0.0, false, false, false});
+  s("_fused_sgd_",
+    {List{p}, List{s.constant("g", s.ordinary(s.c.shape))}, List{s.constant("momentum", s.data())},
+     0.01, 0.9, 0.1, 0.0, false, false, false});
   s("alias", {p});
 }
 

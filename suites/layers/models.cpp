@@ -29,7 +29,8 @@ class Network : public Program {
   // One pre-norm block with causal attention, whose tokens are the rows of the image.
   Value transformer(const Value& images) {
     const Value places = run("embedding", {weight("places", {kSide, width_}), positions()});
-    Value x = dense("rows", run("reshape", {images, integers({batch_, kSide, kSide})}), kSide, width_);
+    Value x =
+        dense("rows", run("reshape", {images, integers({batch_, kSide, kSide})}), kSide, width_);
     x = run("add.Tensor", {x, places});
     x = run("add.Tensor", {x, attended(normed("before", x))});
     const Value wide = run("gelu", {dense("up", normed("after", x), width_, 2 * width_)});
@@ -69,7 +70,9 @@ class Network : public Program {
   }
 
   Value attended(const Value& x) {
-    const auto swapped = [&](const Value& y) { return run("permute", {y, integers({0, 2, 1, 3})}); };
+    const auto swapped = [&](const Value& y) {
+      return run("permute", {y, integers({0, 2, 1, 3})});
+    };
     const auto heads = [&](const char* name) {
       return swapped(run("reshape", {dense(name, x, width_, width_),
                                      integers({batch_, kSide, kHeads, width_ / kHeads})}));

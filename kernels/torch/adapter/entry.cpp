@@ -25,7 +25,8 @@ void require_effect(const Description& description, const std::string& key,
 // dispatcher one for another device as: Could not run 'name'. CUDA's
 // fused Adam has no kernel for tensors with gaps or unlike strides, and says so.
 [[noreturn]] void fail_with(const std::string& message) {
-  for (const char* no_kernel : {"\" not implemented for '", "Could not run '", "same dtype, device, and layout"}) {
+  for (const char* no_kernel :
+       {"\" not implemented for '", "Could not run '", "same dtype, device, and layout"}) {
     if (message.find(no_kernel) != std::string::npos) throw Unsupported(message);
   }
   throw Error(message);

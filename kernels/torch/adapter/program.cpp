@@ -90,8 +90,8 @@ c10::IValue argument_for(const Value& value, const c10::Argument& formal, const 
 
 // The first result, if there is any.
 at::Tensor run_step(const OperatorCall& step, const Variables& variables) {
-  const c10::OperatorHandle handle =
-      c10::Dispatcher::singleton().findSchemaOrThrow(step.op.name.c_str(), step.op.overload.c_str());
+  const c10::OperatorHandle handle = c10::Dispatcher::singleton().findSchemaOrThrow(
+      step.op.name.c_str(), step.op.overload.c_str());
   torch::jit::Stack stack;
   for (const c10::Argument& formal : handle.schema().arguments()) {
     stack.push_back(stack.size() < step.arguments.size()
