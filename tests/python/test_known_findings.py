@@ -209,6 +209,7 @@ IS_PRESENT = {
     "16-bit-embedding-gradient-sums": lambda: all(map(embedding_gradient_stalls, HALVES)),
     "channels-last-group-norm-variance": channels_last_group_norm_cancels,
     "gelu-overflows": lambda: F.gelu(torch.full((16,), 3e38)).isinf().any().item(),
+    "gelu-of-infinity-is-nan": lambda: F.gelu(torch.full((16,), math.inf)).isnan().any(),
     "float16-batch-norm-backward-overflows": batch_norm_backward_overflows,
     "fused-sgd-keeps-unset-momentum": fused_sgd_keeps_unset_momentum,
     "fused-sgd-and-adagrad-ignore-strides": lambda: all(
@@ -264,7 +265,7 @@ def test_the_fault_is_present_in_the_listed_versions(entry):
     version = major_minor(torch.__version__)
     if version > major_minor(entry["torch"]["to"]) >= TRIED_THROUGHOUT:
         pytest.skip("this PyTorch is newer than the entry")
-    if entry["name"] == "gelu-overflows" and torch.backends.cpu.get_cpu_capability() != "AVX512":
+    if entry["name"].startswith("gelu-") and torch.backends.cpu.get_cpu_capability() != "AVX512":
         pytest.skip("it has been seen with AVX-512 only")
     listed = major_minor(entry["torch"]["from"]) <= version <= major_minor(entry["torch"]["to"])
     assert bool(IS_PRESENT[entry["name"]]()) == listed
