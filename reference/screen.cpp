@@ -48,7 +48,7 @@ std::pair<std::size_t, std::size_t> Screen::compare_block(std::size_t length) {
   std::swap_ranges(got + length, got + length + spare, following.begin());
   std::fill_n(values_.begin() + length, spare, 0.0);
   std::fill_n(limits_.begin() + length, spare, 0.0);
-  const Comparison block = compare(got, values_.data(), limits_.data(), length + spare, grid);
+  const BlockComparison block = compare(got, values_.data(), limits_.data(), length + spare, grid);
   std::copy_n(following.begin(), spare, got + length);
 
   block_is_clear_ = block.clear;

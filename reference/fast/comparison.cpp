@@ -11,8 +11,8 @@ namespace samebits::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-Comparison compare_vectors(const double* got, const double* values, const double* limits,
-                           std::size_t count, const Grid& grid) {
+BlockComparison compare_vectors(const double* got, const double* values, const double* limits,
+                                std::size_t count, const Grid& grid) {
   const hn::CappedTag<double, 8> d;
   const auto zero = hn::Zero(d);
   const auto infinity = hn::Set(d, std::numeric_limits<double>::infinity());
@@ -67,8 +67,8 @@ namespace samebits {
 
 HWY_EXPORT(compare_vectors);
 
-Comparison compare(const double* got, const double* values, const double* limits, std::size_t count,
-                   const Grid& grid) {
+BlockComparison compare(const double* got, const double* values, const double* limits,
+                        std::size_t count, const Grid& grid) {
   return HWY_DYNAMIC_DISPATCH(compare_vectors)(got, values, limits, count, grid);
 }
 

@@ -9,7 +9,7 @@ namespace samebits {
 
 inline constexpr std::size_t kComparedAtOnce = 256;
 
-struct Comparison {
+struct BlockComparison {
   // Each element is its value correctly rounded, or is less than its limit and half a step from it.
   // A negative limit, a NaN or an overflow makes this false, and the rest meaningless.
   bool clear = true;
@@ -23,7 +23,7 @@ struct Comparison {
 };
 
 // `count` is a multiple of 8.
-Comparison compare(const double* got, const double* values, const double* limits, std::size_t count,
-                   const Grid& grid);
+BlockComparison compare(const double* got, const double* values, const double* limits,
+                        std::size_t count, const Grid& grid);
 
 }  // namespace samebits

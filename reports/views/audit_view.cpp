@@ -62,7 +62,7 @@ Section audits_section(const Report& report, const ViewOptions& options) {
     if (shown < audits) lines.push_back(more_line(audits - shown, "audit"));
     return lines;
   };
-  return {.render = render, .items = audits, .weight = 8};
+  return {.render = render, .items = audits, .least = 1, .weight = 8};
 }
 
 std::string audit_text(const Report& report, const KnownFindings& known, bool strict,
