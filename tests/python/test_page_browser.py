@@ -270,3 +270,13 @@ def test_a_thousand_different_machines_keep_the_document_small(tab, page_of):
     assert tab.texts(GROUPS)[-1] not in first
     tab.fill("machine", "n999")
     assert tab.texts(GROUPS) == ["n999"]
+
+
+@pytest.mark.parametrize("beside", [[], ["ann"]], ids=["alone", "beside a run"])
+def test_an_audit_shows_its_line_and_its_evidence(tab, page_of, beside):
+    sample = SHIPPED.parents[1] / "tests/reports/samples/version3.json"
+    audits = json.loads(sample.read_text())["runs"]
+    tab.open(page_of(audits + [machine(name, 1) for name in beside]))
+    assert "train.py:6, in Score" in "".join(tab.texts("#findings p"))
+    assert tab.texts("#audits tbody td")[0] == "arithmetic"
+    assert bool(tab.texts(ROWS)) == bool(beside)
