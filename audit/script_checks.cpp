@@ -2,7 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <cstdio>
+#include <charconv>
+#include <optional>
 
 #include "audit/call_record.h"
 
@@ -72,35 +73,43 @@ std::string element_check(const Element& worst, const std::string& output) {
                      fmt::arg("note", inside ? note : ""));
 }
 
+// The number that follows the first `lead` in the text.
+std::optional<double> number_after(std::string_view lead, std::string_view text) {
+  const std::size_t at = text.find(lead);
+  if (at == std::string_view::npos) return std::nullopt;
+  text.remove_prefix(at + lead.size());
+  double number = 0;
+  const auto read = std::from_chars(text.data(), text.data() + text.size(), number);
+  return read.ec == std::errc() ? std::optional(number) : std::nullopt;
+}
+
 // The event that a test of verdict/randomness.h counted, from the start of its words.
-std::string event_text(const char* words) {
-  double low = 0;
-  double high = 0;
-  if (std::sscanf(words, "outside [%lf, %lf)", &low, &high) == 2) {
-    return fmt::format("(draws < {}) | (draws >= {})", low, high);
+std::string event_text(std::string_view words) {
+  if (words.starts_with("outside [")) {
+    const auto low = number_after("[", words);
+    const auto high = number_after(", ", words);
+    return low && high ? fmt::format("(draws < {}) | (draws >= {})", *low, *high) : "";
   }
-  if (std::sscanf(words, "below %lf", &low) == 1) return fmt::format("draws < {}", low);
-  return std::string_view(words).starts_with("zero") ? "draws == 0" : "";
+  if (words.starts_with("below ")) {
+    const auto limit = number_after(" ", words);
+    return limit ? fmt::format("draws < {}", *limit) : "";
+  }
+  return words.starts_with("zero") ? "draws == 0" : "";
 }
 
 // Empty unless the objection is to how many draws fell somewhere.
-std::string share_check(const std::string& objection, const std::string& output) {
+std::string share_check(std::string_view objection, const std::string& output) {
   constexpr std::string_view kDraws = " draws are ";
   const std::size_t words = objection.find(kDraws);
-  const std::size_t claim = objection.find(", where about ");
-  double hits = 0;
-  double trials = 0;
-  double expected = 0;
-  if (words == std::string::npos || claim == std::string::npos ||
-      std::sscanf(objection.c_str(), "%lf of %lf", &hits, &trials) != 2 ||
-      std::sscanf(objection.c_str() + claim, ", where about %lf", &expected) != 1) {
-    return "";
-  }
-  const std::string event = event_text(objection.c_str() + words + kDraws.size());
+  const auto hits = number_after("", objection);
+  const auto trials = number_after(" of ", objection);
+  const auto expected = number_after(", where about ", objection);
+  if (words == std::string_view::npos || !hits || !trials || !expected) return "";
+  const std::string event = event_text(objection.substr(words + kDraws.size()));
   if (event.empty()) return "";
   return fmt::format(kShareCheck, fmt::arg("output", output), fmt::arg("event", event),
-                     fmt::arg("expected", fmt::format("{} / {}", expected, trials)),
-                     fmt::arg("faulty", fmt::format("{} / {}", hits, trials)));
+                     fmt::arg("expected", fmt::format("{} / {}", *expected, *trials)),
+                     fmt::arg("faulty", fmt::format("{} / {}", *hits, *trials)));
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cfenv>
+#include <utility>
 
 namespace samebits {
 
@@ -16,14 +17,14 @@ class DefaultEnvironment {
   // Runs the work under the caller's environment. A change that it makes is kept for the next work,
   // and for the caller.
   template <class Work>
-  auto as_caller(Work work) {
+  auto as_caller(Work&& work) {
     struct Reentry {
       DefaultEnvironment& environment;
       ~Reentry() { environment.enter(); }
     };
     leave();
     const Reentry reentry{*this};
-    return work();
+    return std::forward<Work>(work)();
   }
 
  private:

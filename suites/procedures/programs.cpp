@@ -98,7 +98,8 @@ class Model final : public Procedure {
       for (auto& [name, weight] : weights) {
         const Call update = update_call(step, weight, tensor_named(gradients, name), moments[name]);
         moments[name] = subject.run(update);
-        tally.add(Expectation(update).judge(moments[name]), update, where + ", " + name);
+        tally.add(Expectation(update).judge(moments[name]), update,
+                  fmt::format("{}, {}", where, name));
         weight = tensor_named(moments[name], "p");
       }
     }

@@ -119,7 +119,11 @@ TEST(AuditedDraws, MustFollowTheirOwnElementsParameters) {
   const auto parameter = [](std::size_t i) { return i % 2 == 0 ? 0.25 : 0.75; };
   const auto poisson = [](double rate) {
     double count = 0;
-    for (double left = unit_draw(); left > std::exp(-rate); left *= unit_draw()) ++count;
+    double left = unit_draw();
+    while (left > std::exp(-rate)) {
+      left *= unit_draw();
+      ++count;
+    }
     return count;
   };
   const std::vector<std::tuple<const char*, const char*, std::function<double(double)>>> laws{

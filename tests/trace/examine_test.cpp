@@ -189,7 +189,7 @@ TEST(Screen, AgreesWithTheExactTruthOnEitherSideOfAnAllowance) {
       const Tensor right = Tensor::of(format, x.shape(), truths);
       EXPECT_FALSE(screened(call, {{"out", right}}).suspect) << call.operation;
       for (std::size_t i = 0; i < truths.size(); i += 23) {
-        for (double steps = 1; steps < 1e5; steps = std::ceil(steps * 1.5)) {
+        for (int steps = 1; steps < 100000; steps += (steps + 1) / 2) {
           const double got = truths[i] + (steps * grid_of(format).ulp(truths[i]));
           const Tensors outputs{{"out", with_element(right, i, got)}};
           EXPECT_EQ(screened(call, outputs, {}, false).suspect, !expectation.admits(outputs, {}))

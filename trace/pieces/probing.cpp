@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <exception>
 #include <numeric>
 #include <set>
 
@@ -24,7 +25,7 @@ constexpr std::size_t kLargestVouched = std::size_t{1} << 25;
 constexpr std::size_t kLargestExperiment = std::size_t{1} << 18;
 
 // Ends a rule's probes before it makes the next.
-struct EnoughProbes {};
+struct EnoughProbes : std::exception {};
 
 std::size_t terms_in(const Call& call) {
   std::size_t terms = 1;
@@ -46,6 +47,12 @@ bool is_long(const aten::Check& check, std::size_t terms) {
 // Mary, A new approach to probabilistic rounding error analysis, 2019).
 bool errs_implausibly(const Screening::Worst& worst, std::size_t terms) {
   return worst.excess > 2 * worst.expected.allowance.error / std::sqrt(static_cast<double>(terms));
+}
+
+// Whether a probe could still change the judgement.
+bool is_open(const Judgement& judgement) {
+  return judgement.verdict < Verdict::precision || judgement.requested() ||
+         judgement.cause == "drift";
 }
 
 bool is_expanded(const Tensor& tensor) {
@@ -110,19 +117,18 @@ Traits Prober::traits_of(std::size_t check) const {
   });
 }
 
+bool Prober::affords_probe(bool blind) const {
+  return spent_ + elements_ <= (blind && spent_ == 0 ? kLargestVouched : kProbeBudget);
+}
+
 std::optional<OperatorCall> Prober::probe(std::size_t check, Inspection& own,
                                           InspectionOptions options) {
   const Call& call = binder_.checks[check].call;
   const Rule& rule = rule_for(call.operation);
   Judgement& judgement = own.judgement;
   const bool blind = judgement.verdict == Verdict::unproven;
-  const bool open =
-      judgement.verdict < Verdict::precision || judgement.requested() || judgement.cause == "drift";
-  const auto affordable = [&] {
-    return spent_ + elements_ <= (blind && spent_ == 0 ? kLargestVouched : kProbeBudget);
-  };
-  if (!open || !affordable() || !circumstances_.rerun || rule.probes == nullptr ||
-      binder_.call().op.random || own.judged == 0) {
+  if (!is_open(judgement) || !affords_probe(blind) || !circumstances_.rerun ||
+      rule.probes == nullptr || binder_.call().op.random || own.judged == 0) {
     return std::nullopt;
   }
   const std::size_t terms = terms_in(call);
@@ -162,7 +168,7 @@ std::optional<OperatorCall> Prober::probe(std::size_t check, Inspection& own,
       } catch (const Unsupported&) {
         spent_ -= elements_ / 2;  // it was made, but not run; the others still count
       }
-      if (!affordable() || judgement.verdict == Verdict::bug) throw EnoughProbes{};
+      if (!affords_probe(blind) || judgement.verdict == Verdict::bug) throw EnoughProbes{};
     });
   } catch (const EnoughProbes&) {
     if (judgement.verdict == Verdict::bug) return witness;

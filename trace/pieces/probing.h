@@ -29,6 +29,7 @@ class Prober {
 
   // Throws Unsupported if the values have no way to the kernel, or it refuses them.
   [[nodiscard]] Answer put(std::size_t check, const Call& values) const;
+  [[nodiscard]] bool affords_probe(bool blind) const;
 
   const aten::Bind& bind_;
   const aten::Binder& binder_;

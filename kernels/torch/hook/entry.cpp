@@ -120,7 +120,8 @@ extern "C" [[gnu::visibility("default")]] void samebits_unwatch() {
   if (current == nullptr) return;
   stop_watching();
   const std::unique_ptr<Audit> audit(std::exchange(current, nullptr));
-  for (const std::string& name : loaded_extensions()) audit->unseen(unseen::kCustom.data(), name);
+  const std::string custom(unseen::kCustom);
+  for (const std::string& name : loaded_extensions()) audit->unseen(custom.c_str(), name);
 }
 
 // Whether the program itself has asked for subnormals to be flushed, as opposed to some library.

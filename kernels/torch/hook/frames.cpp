@@ -115,12 +115,13 @@ void label_tree(const Owned& module, const std::string& path, std::set<Object*>&
   }
   api().release(label.weak);
   const Owned children = python::item(python::attribute(module, "__dict__"), "_modules");
+  const std::string prefix = path.empty() ? path : path + ".";
   Object* key = nullptr;
   Object* child = nullptr;
   for (ssize_t at = 0; children && api().next_item(children.get(), &at, &key, &child) != 0;) {
     const Owned held = python::retained(child);
     const std::string part = python::text_of(python::retained(key));
-    label_tree(held, path.empty() ? part : path + "." + part, seen);
+    label_tree(held, prefix + part, seen);
   }
 }
 

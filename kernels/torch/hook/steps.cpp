@@ -176,6 +176,7 @@ class Step {
   // The gradient is copied too: a foreach step with Nesterov's momentum overwrites it.
   [[nodiscard]] std::vector<Named> named(const std::vector<c10::IValue>& values, bool copy) const {
     std::vector<Named> result;
+    result.reserve(values.size());
     for (std::size_t i = 0; i < values.size(); ++i) {
       result.push_back({table_.names[i], value_of(values[i], c10::Argument(), copy)});
     }
