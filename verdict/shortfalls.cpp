@@ -91,6 +91,12 @@ bool Shortfall::is_open_to(const Traits& traits) const {
 
 std::vector<Shortfall> shortfalls(const Call& call, Format output, bool meets_subnormals) {
   std::vector<Shortfall> list = legal_forms(call, output);
+  if (meets_subnormals && output == Format::float16) {
+    // Small float16 gradients are often subnormal, and their loss would explain much. They are
+    // normal in float32, so where stored partial sums explain it too, flushing must have been seen.
+    list.push_back(narrow_sums(name_of(output), kFloat16, kFewNarrowSums));
+    list.back().unless_seen = Trait::flushing;
+  }
   if (meets_subnormals) {
     list.push_back({.cause = "flush-to-zero",
                     .description = "subnormals flushed to zero",

@@ -36,7 +36,7 @@ bool describes(const KnownFinding& entry, const Finding& finding) {
     return finding.kind == FindingKind::error && matches_glob(*entry.error_message, found.detail);
   }
   return finding.kind == FindingKind::judgement && !finding.requested() &&
-         found.operation == entry.operation && found.verdict == entry.verdict &&
+         matches_glob(entry.operation, found.operation) && found.verdict == entry.verdict &&
          found.cause == entry.cause;
 }
 

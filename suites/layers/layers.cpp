@@ -150,7 +150,10 @@ void pooling(Stage& s) {
 
 void adaptive_pooling(Stage& s) { s("adaptive_avg_pool2d", {s.x(), integers({3, 2})}); }
 
-void activation(Stage& s) { s(s.c.operation, {s.x()}); }
+// Huge values overflow in any derivative's squares, so they only go forward.
+void activation(Stage& s) {
+  s(s.c.operation, {s.c.data == Data::huge ? s.constant("x", s.data()) : s.x()});
+}
 
 // (x * row + x / 3 - row)^2, which broadcasts
 void arithmetic(Stage& s) {

@@ -45,9 +45,15 @@ TEST(Catalog, TheDefaultRunCoversEveryKindForEveryReduction) {
 // Reports are compared by case name, so a name must keep its inputs on every machine and in every
 // release. If this changes on purpose, raise kSuiteVersion.
 TEST(Catalog, InputsKeepTheirBits) {
-  Hash all;
-  for (const Case& c : select_cases({})) all.add(c.id()).add(prepare(c)->input_hash());
-  EXPECT_EQ(all.text(), "056554049152608b");
+  Hash kernels;
+  Hash programs;
+  for (const Case& c : select_cases({})) {
+    const bool is_program =
+        c.suite() == "layers" || (c.is_training() && c.operation != "train_mlp");
+    (is_program ? programs : kernels).add(c.id()).add(prepare(c)->input_hash());
+  }
+  EXPECT_EQ(kernels.text(), "056554049152608b");
+  EXPECT_EQ(programs.text(), "8f0e828b6d79b188");
 }
 
 TEST(Selection, AWholeNameIsFoundInAnyTierAndAPatternIsNot) {
