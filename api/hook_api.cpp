@@ -1,6 +1,7 @@
 // The functions of core/hook_abi.h. The engine runs in the default floating-point environment, and
 // the hook's services in the program's.
 
+#include <atomic>
 #include <cstdio>
 
 #include "audit/auditor.h"
@@ -11,6 +12,8 @@
 
 namespace samebits {
 namespace {
+
+std::atomic_flag has_complained;  // once is enough, as every later call may fail alike
 
 using audit::Auditor;
 
@@ -33,6 +36,7 @@ void accounting_for_failure(void* audit, Work work) noexcept {
       static_cast<Auditor*>(audit)->note_unseen("calls that could not be judged", error.what());
     }
   } catch (const std::exception& error) {
+    if (has_complained.test_and_set()) return;
     std::fprintf(stderr, "samebits: the audit is incomplete: %s\n", error.what());
   }
 }

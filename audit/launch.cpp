@@ -82,10 +82,8 @@ std::string python_path() {
 pid_t start_command(const Launch& request) {
   std::vector<std::string> words = request.command;
   const std::vector<char*> argv = pointers_to(words);
-  std::vector<std::string> variables =
-      environment_with({{"SAMEBITS_AUDIT", request.folder.string()},
-
-                        {"PYTHONPATH", python_path()}});
+  std::vector<std::string> variables = environment_with(
+      {{"SAMEBITS_AUDIT", request.folder.string()}, {"PYTHONPATH", python_path()}});
   const std::vector<char*> envp = pointers_to(variables);
 
   // A failed exec writes its errno to this pipe; a successful one closes it.
@@ -110,8 +108,9 @@ pid_t start_command(const Launch& request) {
     waitpid(child, nullptr, 0);
   }
   if (failure != 0) {
-    throw Error(
-        fmt::format("cannot start {}: {}", words[0], std::generic_category().message(failure)));
+    throw Error(fmt::format(
+        "cannot start {}: {}{}", words[0], std::generic_category().message(failure),
+        words[0].ends_with(".py") ? "; name its Python first, as in: -- python train.py" : ""));
   }
   return child;
 }
@@ -133,29 +132,47 @@ class Lookout {
     }
   }
 
- private:
-  void look_at(pid_t id) {
-    bool has_torch = false;
-    bool has_hook = false;
-    std::ifstream maps(fmt::format("/proc/{}/maps", id));
-    for (std::string line; std::getline(maps, line);) {
-      has_torch = has_torch || line.ends_with("/libtorch_cpu.so");
-      has_hook = has_hook || line.ends_with("/libsamebits.so");
+  // The audit ends with the command, whatever that has left running.
+  void note_stragglers() const {
+    std::error_code ignored;
+    for (const fs::directory_entry& mark : fs::directory_iterator(folder_ / "hook", ignored)) {
+      const fs::path process = "/proc" / mark.path().filename();
+      if (has_loaded(process, kTorch)) note(process, "still running when the command ended");
     }
+  }
+
+ private:
+  static constexpr std::string_view kTorch = "/libtorch_cpu.so";
+
+  static bool has_loaded(const fs::path& process, std::string_view library) {
+    std::ifstream maps(process / "maps");
+    for (std::string line; std::getline(maps, line);) {
+      if (line.ends_with(library)) return true;
+    }
+    return false;
+  }
+
+  void look_at(pid_t id) {
+    const fs::path process = fmt::format("/proc/{}", id);
+    // Asked first, so that a process which ends in between is not taken for one without it.
+    const bool has_hook = has_loaded(process, "/libsamebits.so");
     // For a moment after it is started, a process still shows its parent's libraries.
-    if (!has_torch || seen_once_.insert(id).second) return;
+    if (!has_loaded(process, kTorch) || seen_once_.insert(id).second) return;
     settled_.insert(id);
     // The start-up code leaves this mark before it imports torch.
     std::error_code ignored;
-    if (has_hook || fs::exists(folder_ / fmt::format("hook/{}", id), ignored)) return;
+    if (has_hook || fs::exists(folder_ / "hook" / process.filename(), ignored)) return;
+    note(process, "-I, -E, -S, a new PYTHONPATH, or no Python");
+  }
+
+  void note(const fs::path& process, std::string_view why) const {
     std::string words;
-    std::getline(std::ifstream(fmt::format("/proc/{}/cmdline", id)), words);
+    std::getline(std::ifstream(process / "cmdline"), words);
     if (words.ends_with('\0')) words.pop_back();
     std::ranges::replace(words, '\0', ' ');
     words.erase(0, words.rfind('/', words.find(' ')) + 1);
     words.resize(std::min(words.size(), kQuotedBytes));
-    note_unseen(folder_, "other processes",
-                words + " (-I, -E, -S, a new PYTHONPATH, or no Python)");
+    note_unseen(folder_, "other processes", fmt::format("{} ({})", words, why));
   }
 
   pid_t root_;
@@ -174,13 +191,13 @@ int await_command(pid_t child, const fs::path& folder) {
     lookout.look_if_due();
     std::this_thread::sleep_for(10ms);
   }
+  lookout.note_stragglers();
   return status;
 }
 
 }  // namespace
 
 std::string launch(const Launch& request) {
-  if (request.command.empty()) throw Error("name a command, as in: audit -- python train.py");
   fs::create_directory(request.folder / "hook");
   const int status = await_command(start_command(request), request.folder);
   if (const fs::path complaint = request.folder / "hook/failure"; fs::exists(complaint)) {

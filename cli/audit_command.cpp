@@ -9,7 +9,6 @@
 #include "cli/output.h"
 #include "cli/page_output.h"
 #include "core/error.h"
-#include "core/installation.h"
 #include "kernels/torch/discover.h"
 
 namespace samebits {
@@ -63,12 +62,12 @@ void deliver(const audit::Conclusion& conclusion, const AuditArguments& argument
 }
 
 int audit_command(AuditArguments& arguments, const OutputFlags& flags) {
+  const std::vector<std::string>& command = arguments.options.command;
   if (arguments.prepare) {
-    fmt::print("{}\n{}\n", (data_directory() / "../../lib/libsamebits.so").string(),
-               prepare_hook(*arguments.prepare).string());
+    if (!command.empty()) throw Error("--prepare audits nothing; give it or a command, not both");
+    fmt::print("{}\n", prepare_hook(*arguments.prepare).string());
     return kSuccess;
   }
-  const std::vector<std::string>& command = arguments.options.command;
   if (command.empty()) throw Error("name a command, as in: audit -- python train.py");
   prepare_outputs(arguments);
   const audit::Session session(arguments.options);

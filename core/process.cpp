@@ -109,6 +109,10 @@ std::string signal_name(int number) {
       return "SIGFPE";
     case SIGILL:
       return "SIGILL";
+    case SIGINT:
+      return "SIGINT";
+    case SIGTERM:
+      return "SIGTERM";
     case SIGKILL:
       return "SIGKILL (out of memory?)";
     default:

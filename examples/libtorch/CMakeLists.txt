@@ -1,6 +1,7 @@
 # cmake -S examples/libtorch -B build-example -DCMAKE_PREFIX_PATH="PREFIX;TORCH"
 # PREFIX is where samebits is installed, and TORCH is Python's torch.utils.cmake_prefix_path.
-# With conda, add the environment's folder too, and use its compiler.
+# With conda, add the environment's folder too, and use its compiler or link with
+# -LENV/lib -Wl,-rpath,ENV/lib.
 cmake_minimum_required(VERSION 3.22)
 project(my_training LANGUAGES C CXX)
 

@@ -63,9 +63,9 @@ std::string rest_of_calls(const std::vector<Finding>& findings) {
 }
 
 std::string sound_calls_text(const CallCounts& counts, const std::string& where) {
-  return fmt::format("{} of {}{} are exact or only rounded",
-                     with_commas(counts.exact + counts.rounded),
-                     counted(counts.judged(), "judged operation"), where);
+  return fmt::format(
+      "{} of {}{} {} exact or only rounded", with_commas(counts.exact + counts.rounded),
+      counted(counts.judged(), "judged operation"), where, counts.judged() == 1 ? "is" : "are");
 }
 
 }  // namespace
@@ -196,9 +196,9 @@ Lines limit_notes(const AuditRecord& audit, std::size_t most_names) {
                   counted(all.sampled, "call")),
       operators_by(audit, [](const CallCounts& one) { return one.sampled; }));
   if (all.judged() < all.seen) {
-    notes.push_back(
-        {fmt::format("Not judged: {} of {}. Repeated calls are sampled, unless --all is given.",
-                     with_commas(all.seen - all.judged()), counted(all.seen, "call"))});
+    notes.push_back({fmt::format(
+        "Not judged: {} of {}. Without --all calls are sampled, and one that raises has no result.",
+        with_commas(all.seen - all.judged()), counted(all.seen, "call"))});
   }
   return notes;
 }

@@ -85,7 +85,7 @@ Lines instance_lines(const Fold& instance, const Report& report, const ViewOptio
   const Paragraph paragraph{.indent = indent, .hanging = 2};
   Lines lines = wrapped(place_of(instance, report, options), paragraph, options);
   if (first.call != nullptr) {
-    const Paragraph operands{.indent = indent, .hanging = 2, .most_lines = 3};
+    const Paragraph operands{.indent = indent, .hanging = 2, .most_lines = 6};
     append(lines, wrapped(operands_text(*first.call), operands, options));
   }
   append(lines, wrapped(first.judgement->detail, paragraph, options));

@@ -54,13 +54,21 @@ def test_a_signal_reaches_the_command_and_the_summary_still_comes(tmp_path):
     ("command", "words"),
     [
         (["no-such-program"], "cannot start no-such-program"),
+        (["train.py"], "name its Python first"),
         (["sh", "-c", "kill -SEGV $$"], "SIGSEGV"),
+        (["sh", "-c", "kill -TERM $$"], "SIGTERM"),
     ],
 )
 def test_a_command_that_fails_is_exit_2(samebits, command, words):
     done = samebits("audit", "--", *command)
     assert done.returncode == 2
     assert words in done.stdout + done.stderr
+
+
+def test_preparing_does_not_pass_for_an_audit(samebits):
+    done = samebits("audit", "--prepare", "python", "--", "false")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "--prepare audits nothing" in done.stderr
 
 
 def test_the_users_path_and_sitecustomize_work_as_before(samebits, tmp_path):
@@ -101,3 +109,18 @@ def test_children_are_audited_or_named(samebits, tmp_path):
     [unseen] = json.loads(done.stdout)["unseen"]
     assert (unseen["kind"], unseen["count"]) == ("other processes", 1)
     assert unseen["examples"][0].startswith(Path(PYTHON).name + " -I")
+
+
+@needs_torch
+def test_a_process_that_outlives_the_command_is_named(samebits, tmp_path):
+    (tmp_path / "late.py").write_text(
+        "import torch\ntorch.eye(2).sum()\nopen('ready', 'w').close()\nopen('leave').close()"
+    )
+    os.mkfifo(tmp_path / "ready")
+    os.mkfifo(tmp_path / "leave")
+    done = samebits(
+        "audit", "--json", "--", "sh", "-c", '"$0" late.py >log 2>&1 & cat ready', PYTHON
+    )
+    (tmp_path / "leave").write_text("")
+    [unseen] = json.loads(done.stdout)["unseen"]
+    assert unseen["examples"][0].endswith("late.py (still running when the command ended)")

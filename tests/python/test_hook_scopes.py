@@ -29,6 +29,12 @@ with samebits.audit("medium.json"):
     x.mm(x)
 with samebits.audit(quiet=True) as idle:
     pass
+@torch.library.custom_op("mine::early", mutates_args=())
+def early(x: torch.Tensor) -> torch.Tensor:
+    return x + 1
+with samebits.audit(quiet=True) as custom:
+    early(x)
+seen["custom"] = custom.summary
 try:
     with samebits.audit(quiet=True) as failed:
         x.mm(x)
@@ -84,6 +90,10 @@ def test_a_block_that_does_nothing_or_raises_is_status_2(blocks):
     assert "raised KeyError" in seen["failed"][1]
 
 
+def test_a_custom_operator_from_before_the_block_is_named(blocks):
+    assert "mine::early" in blocks[0]["custom"]
+
+
 def test_blocks_do_not_nest(blocks):
     assert "being audited already" in blocks[0]["nested"]
 
@@ -97,7 +107,8 @@ print(sys.prefix, torch.utils.cmake_prefix_path, torch.version.cuda, sep="\\n")"
     run("cmake", "--install", BUILD, "--prefix", tmp_path / "my prefix")
     # A conda environment has LibTorch's other libraries, and its own compilers link to them so.
     paths = f"-DCMAKE_PREFIX_PATH={tmp_path / 'my prefix'};{torch_path};{home}"
-    linking = f"-DCMAKE_EXE_LINKER_FLAGS='-L{home}/lib' -Wl,--disable-new-dtags"
+    libraries = f"'-L{home}/lib' '-Wl,-rpath,{home}/lib'"
+    linking = f"-DCMAKE_EXE_LINKER_FLAGS={libraries} -Wl,--disable-new-dtags"
     run("cmake", "-GNinja", "-S", SOURCE / "examples/libtorch", "-B", tmp_path, paths, linking)
     run("cmake", "--build", tmp_path)
     run(tmp_path / "train", cwd=tmp_path)

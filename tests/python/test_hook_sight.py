@@ -88,6 +88,10 @@ library = torch.library.Library("mine", "DEF")
 library.define("twice(Tensor x) -> Tensor")
 library.impl("twice", lambda x: product(23), "CPU")
 torch.ops.mine.twice(torch.ones(2))
+@torch.library.custom_op("mine::decorated", mutates_args=())
+def decorated(x: torch.Tensor) -> torch.Tensor:
+    return x + 1
+decorated(torch.ones(2))
 torch.eye(2).to_sparse().mm(torch.ones(2, 2))
 nn.functional.linear(torch.nested.nested_tensor([torch.ones(1, 2)]), torch.ones(2, 2))
 torch.ones(2, dtype=torch.complex64).conj().exp()
@@ -179,6 +183,7 @@ def test_forks_leave_the_parents_audit_whole(audit):
     ("kind", "example"),
     [
         ("custom kernels", "mine::twice"),
+        ("custom kernels", "mine::decorated"),
         ("sparse tensors", "aten::mm"),
         ("nested tensors", "aten::linear"),
         ("lazily conjugated, negated or zero tensors", "aten::exp"),

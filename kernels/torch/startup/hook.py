@@ -35,10 +35,10 @@ def compiled() -> str:
                 raise RuntimeError(complaint.removeprefix(COMPLAINT).strip())
             with contextlib.suppress(OSError):
                 os.write(2, line)
-        paths = process.stdout.read().splitlines()
-    if not paths:
+        path = process.stdout.read().removesuffix(b"\n")
+    if not path:
         raise RuntimeError(f"compiling the hook ended with status {process.returncode}")
-    return os.fsdecode(paths[-1])
+    return os.fsdecode(path)
 
 
 @functools.cache
@@ -81,6 +81,19 @@ def sibling(name: str) -> Any:
     return module
 
 
+def dispatch_custom_operators(torch: Any, undo: contextlib.ExitStack) -> None:
+    """In torch 2.14, a `custom_op` has a short cut past the dispatcher, and so past the hook."""
+    overload = torch._ops.OpOverload
+    if not hasattr(overload, "_can_enable_pyobj_dispatch"):
+        return
+    for definition in list(torch._library.custom_ops.OPDEFS.values()):
+        operator = definition._opoverload
+        if operator._is_pyobj_dispatcher_enabled():
+            operator._enable_pyobj_dispatch(False)
+            undo.callback(operator._enable_pyobj_dispatch, True)
+    undo.enter_context(replaced(overload, "_can_enable_pyobj_dispatch", lambda _: False))
+
+
 def watch(folder: str) -> contextlib.ExitStack:
     """Audits every thread until what is returned is closed."""
     hook = entries()
@@ -101,6 +114,7 @@ def watch(folder: str) -> contextlib.ExitStack:
     undo.enter_context(replaced(torch, "set_flush_denormal", set_and_note))
     for replacement in sibling("steps").replacements(hook):
         undo.enter_context(replaced(*replacement))
+    dispatch_custom_operators(torch, undo)
     return undo
 
 

@@ -14,6 +14,11 @@ HERE = os.path.dirname(os.path.abspath(__file__))
 FOLDER = os.environ.get("SAMEBITS_AUDIT", "")
 
 
+def audit_goes_on() -> bool:
+    """A process may outlive the command, and the audit with it."""
+    return bool(FOLDER) and os.path.isdir(FOLDER + "/hook")
+
+
 def watch() -> None:
     """Without the hook the run would prove nothing, so it ends here and not hours later."""
     import importlib.util
@@ -24,6 +29,8 @@ def watch() -> None:
         spec.loader.exec_module(hook)
         hook.watch_until_exit(FOLDER)
     except Exception as error:
+        if not audit_goes_on():
+            return
         with open(FOLDER + "/hook/failure", "w", encoding="utf-8", errors="replace") as file:
             file.write(str(error))
         raise SystemExit(2) from None
@@ -33,7 +40,7 @@ class TorchFinder:
     """Finds torch as the other finders do. Only importing it has an effect."""
 
     def find_spec(self, name: str, path: "Any" = None, target: "Any" = None) -> "Any":
-        if name != "torch":
+        if name != "torch" or not audit_goes_on():
             return None
         for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
             spec: Any = hasattr(finder, "find_spec") and finder.find_spec(name, path, target)
@@ -71,7 +78,7 @@ def give_way() -> None:
         sys.modules.setdefault(__name__, ours)
 
 
-if FOLDER and os.path.isdir(FOLDER + "/hook"):  # it is gone once the audit has ended
+if audit_goes_on():
     if "torch" in sys.modules:
         watch()
     else:
