@@ -36,6 +36,10 @@ void Auditor::judge(std::uint64_t signature, const OperatorCall& call, const Res
     circumstances.turn = turn.number;
   }
   const Examination found = examine(call, results, circumstances);
+  // A rule may leave a composite call wholly to the operators inside it.
+  const bool passed_over =
+      found.judgement.verdict == Verdict::exact && found.judged_elements == 0 && found.elements > 0;
+  if (passed_over) return;
   account_.enter({signature, call, results, place, circumstances, found});
   if (options_.calls) append_to_file(*options_.calls, call_line(call, place, found));
 }

@@ -15,6 +15,20 @@ double excess_of(double got, double value, const Grid& grid) {
   return std::abs(got - value) - (std::min(grid.ulp(got), grid.ulp(value)) / 2);
 }
 
+bool is_finite_throughout(const Tensor& tensor) {
+  return std::ranges::all_of(tensor.values(), [](double x) { return std::isfinite(x); });
+}
+
+// A float64 result may agree with the screen only because both have overflowed on the way.
+bool may_share_an_overflow(const Call& call, const Tensors& result) {
+  const auto overflowed = [](const auto& output) {
+    return output.second.format() == Format::float64 && !is_finite_throughout(output.second);
+  };
+  return std::ranges::any_of(result, overflowed) &&
+         std::ranges::all_of(call.inputs,
+                             [](const auto& input) { return is_finite_throughout(input.second); });
+}
+
 }  // namespace
 
 Screen::Screen(std::span<const OutputSpec> outputs, const Tensors& result,
@@ -120,7 +134,9 @@ Screening screened(const Call& call, const Tensors& result, const Arithmetic& ar
   if (screen.found().suspect) return screen.found();
   problem->screen(screen);
   if (!screen.has_seen_all()) throw Error(call.operation + " has left elements unscreened");
-  return screen.found();
+  Screening found = screen.found();
+  found.suspect = found.suspect || may_share_an_overflow(call, result);
+  return found;
 }
 
 }  // namespace samebits

@@ -72,6 +72,7 @@ Examination by_rule(const aten::Bind& bind, const OperatorCall& call, const Resu
   for_each_operand(results, [&](const Ref&, const Operand& operand) {
     found.elements += operand.tensor.size();
   });
+  if (binder.checks.empty() && binder.conclusions.empty()) return found;
   // Checks may cover one element twice.
   const double share =
       judged == checked ? 1 : static_cast<double>(judged) / static_cast<double>(checked);
@@ -89,6 +90,21 @@ Examination by_rule_or_estimate(const OperatorCall& call, const Results& results
     return estimate(call, results, circumstances);
   }
   return estimate(call, results, circumstances);
+}
+
+// An item of a _foreach_ call may read what an earlier one wrote, in no agreed order. The copies
+// that are judged no longer share memory, so a rerun on them tells.
+bool may_read_its_own_writes(const OperatorCall& call, const Circumstances& circumstances) {
+  if (!call.op.name.starts_with("aten::_foreach_") || !call.op.name.ends_with('_') ||
+      !circumstances.rerun) {
+    return false;
+  }
+  try {
+    return by_rule_or_estimate(call, circumstances.rerun(call), circumstances).judgement.verdict <=
+           Verdict::rounding;
+  } catch (const Unsupported&) {
+    return false;
+  }
 }
 
 }  // namespace
@@ -113,6 +129,12 @@ Examination examine(const OperatorCall& call, const Results& results,
   Examination found;
   try {
     found = by_rule_or_estimate(call, results, shielded);
+    if (found.judgement.verdict >= Verdict::precision && may_read_its_own_writes(call, shielded)) {
+      found.judgement = {.verdict = Verdict::unproven,
+                         .detail =
+                             "separate copies give the right result, so one item may have "
+                             "read what another wrote"};
+    }
   } catch (const std::exception& error) {
     found = unexamined(error);
   }

@@ -45,6 +45,9 @@ Fit fit_of(double got, const Truth& truth, const Allowance& allowance, const Gri
       allowance.may_overflow && (allowance.overflow_divides || !std::isfinite(got));
   const Fit failure = overflowed ? Fit::overflow : Fit::outside;
   if (!std::isfinite(truth.value)) return std::isnan(got) ? failure : Fit::outside;
+  // The allowance is computed in float64, so there it overflows along with the kernel.
+  if (overflowed && grid == kFloat64 && std::isinf(got) && std::isinf(allowance.error))
+    return failure;
   if (!within(got, truth, allowance.error, grid, flushes, last)) return failure;
   if (!within(got, truth, allowance.drift, grid, flushes, last)) {
     return std::isfinite(got) ? Fit::drift : failure;

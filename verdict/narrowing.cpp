@@ -82,7 +82,9 @@ bool has_unrelated(std::span<const Truth> truths, std::size_t count) {
 
 Presence narrow_results(const Expectation& expectation, const Tensors& outputs) {
   const Tensor& out = outputs.at("out");
-  if (is_16_bit(out.format())) return Presence::unknown;
+  // Narrow partial sums need not add up to a narrow result.
+  if (is_16_bit(out.format()) || expectation.call().flag("adds_partial_sums"))
+    return Presence::unknown;
   const std::vector<double> got = out.values();
   for (const Grid& grid : {kFloat16, kBfloat16}) {
     if (!std::ranges::all_of(got, [&](double x) { return grid.round(x) == x; })) continue;

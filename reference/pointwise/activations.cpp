@@ -168,6 +168,16 @@ void define_gate_gradients(Definitions& rules) {
     const auto rest = stored(1 - x);
     return either(stored(grad * rest) * x, grad * stored(rest * x));
   });
+  // GLU is y times the gate of x. The gradient for y has that form too, and this is the one for x.
+  rules["glu"] =
+      define({"x", "y"}, [](auto x, auto y) { return y * stored(logistic(x)); }, limit_or_nan);
+  rules["glu_backward"] = define(
+      {"x", "y", "grad_out"},
+      [](auto x, auto y, auto grad) {
+        const auto gate = stored(logistic(x));
+        return stored(stored(stored(1 - gate) * gate) * y) * grad;
+      },
+      branches_differ);
   rules["silu_backward"] = define(
       {"x", "grad_out"},
       [](const auto& x, const auto& grad) {

@@ -25,14 +25,15 @@ std::vector<Window> holders(const std::vector<Window>& windows, std::int64_t ext
 }
 
 // The shares of a gradient that meet in one element. A kernel that goes window by window adds them
-// in the result itself, so the eight partial sums of a 3x3 kernel may be stored; beyond those, the
-// sum must be as good as one in float32. Each share may have been stored `divisions` times.
+// in the result itself, so the eight partial sums of a 3x3 kernel may be stored. A longer sum could
+// stall unseen within that error, and must be as good as one in float32. Each share may have been
+// stored `divisions` times.
 Allowance shares_allowance(Terms terms, double divisions, const Roundoff& roundoff) {
   constexpr double kStoredSums = 8;
   if (terms.count == 0) return {};
   if (divisions > 0) terms.spacing = 0;
   Allowance allowance = terms.allowance(roundoff);
-  const double sums = roundoff.is_16_bit() ? std::min(terms.count - 1, kStoredSums) : 0;
+  const double sums = roundoff.is_16_bit() && terms.count - 1 <= kStoredSums ? terms.count - 1 : 0;
   if (sums + divisions == 0) return allowance;
   // Dividing by way of a reciprocal costs two more roundings.
   const double relative =

@@ -109,6 +109,10 @@ void product_probes(const Call& call, Effort effort, const ProbeSink& put) {
 
 std::vector<Experiment> product_experiments(const Call& call, Trait trait) {
   const Slots rows = row_slots(call);
+  // Any other factor can put the twins on both sides of a boundary of rounding to nearest.
+  const double alpha = std::abs(call.number("alpha", 1));
+  if (trait == Trait::directed_rounding && is_16_bit(rows.output) && lowest_bit(alpha) != alpha)
+    return {};
   if (trait != Trait::narrow_sums || size_of(rows.input) <= 2) return sum_experiments(rows, trait);
   // Operands that fit bfloat16, so that narrowing them hides nothing: (1 + 2^-7)^2 needs 15 bits.
   const Slots above_one = row_slots(call, 1 + 0x1p-7);

@@ -149,7 +149,20 @@ SOUND = {
             F.embedding_bag(tokens, table, mode="sum", per_sample_weights=torch.rand(4, 9))
         """,
     ),
+    "gated units": (
+        "glu glu_backward",
+        """
+        for dtype in FORMATS:
+            for dim in 0, -1:
+                both_ways(lambda x: F.glu(x, dim), (torch.randn(6, 80) * 6).to(dtype))
+        """,
+    ),
 }
+
+CHAINED = """
+    x, y = torch.randn(2, 9)
+    torch._foreach_add_([x, y], [y, x])
+"""
 
 # Faults of every PyTorch that is tested: the operator, its cause, and the code.
 FAULTY = {
@@ -166,6 +179,16 @@ FAULTY = {
         "early-overflow",
         "torch.lerp(torch.tensor([-3e38]), torch.tensor([3e38]), 0.25)",
     ),
+    "a huge mean in float64": (
+        "mean",
+        "early-overflow",
+        "torch.full((8,), 9e307, dtype=torch.float64).mean()",
+    ),
+    "16-bit sums for float32 parameters": (
+        "native_layer_norm_backward",
+        "narrow-accumulator",
+        "torch.nn.LayerNorm(35)(torch.randn(264, 35).half()).backward(torch.randn(264, 35).half())",
+    ),
 }
 
 
@@ -173,7 +196,7 @@ FAULTY = {
 def calls(run_samebits, tmp_path_factory):
     snippets = {name: entry[-1] for name, entry in (SOUND | FAULTY).items()}
     folder = tmp_path_factory.mktemp("pointwise")
-    return audited_calls(run_samebits, folder, {"helpers": HELPERS} | snippets)
+    return audited_calls(run_samebits, folder, {"helpers": HELPERS, "chained": CHAINED} | snippets)
 
 
 @pytest.mark.parametrize("name", SOUND)
@@ -190,3 +213,8 @@ def test_a_fault_is_found_with_its_cause(calls, name):
     operator, cause, _ = FAULTY[name]
     found = {(call["operation"], call["cause"]) for call in findings(calls[name])}
     assert found == {(f"aten::{operator}", cause)}
+
+
+def test_items_that_read_each_other_are_unproven(calls):
+    verdicts = [c["verdict"] for c in calls["chained"] if c["operation"] == "aten::_foreach_add_"]
+    assert verdicts == ["unproven"]

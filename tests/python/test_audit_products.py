@@ -106,6 +106,7 @@ MASKED_ROW = """
 @pytest.fixture(scope="module")
 def calls(run_samebits, tmp_path_factory):
     snippets = {"helpers": HELPERS, **SOUND, "masked row": MASKED_ROW}
+    snippets["dropout"] = "F.scaled_dot_product_attention(*torch.randn(3, 2, 6, 8), dropout_p=0.5)"
     return audited_calls(run_samebits, tmp_path_factory.mktemp("products"), snippets)
 
 
@@ -121,3 +122,9 @@ def test_a_sound_call_is_proven_under_a_rule(calls, name):
 def test_a_row_under_a_huge_mask_is_legal_forward_and_wrong_backward(calls):
     found = [(call["operation"], call["verdict"]) for call in findings(calls["masked row"])]
     assert found == [("aten::_scaled_dot_product_flash_attention_for_cpu_backward", "bug")] * 2
+
+
+def test_attention_with_dropout_counts_only_through_the_calls_inside_it(calls):
+    operators = {call["operation"] for call in calls["dropout"]}
+    assert "aten::bmm" in operators
+    assert "aten::scaled_dot_product_attention" not in operators

@@ -82,6 +82,7 @@ TEST(Pooling, AFewSumsOfAGradientMayBeStoredButNotMany) {
                           {{"0", pool_row({sum}, Format::bfloat16)}});
   };
   EXPECT_LE(judgement(9, 0.3).verdict, Verdict::rounding);
+  EXPECT_EQ(judgement(262, 1).cause, "narrow-accumulator");
   EXPECT_EQ(judgement(441, 1).cause, "narrow-accumulator");
 }
 

@@ -166,9 +166,7 @@ void bind_composite_attention(Binder& binder) {
   const bool paired = query.rank() < 3 || !binder.flag("enable_gqa") ||
                       binder.tensor("key").shape().at(query.rank() - 3) ==
                           binder.tensor("value").shape().at(query.rank() - 3);
-  if (binder.flag("dropout_p") || out.rank() > 4 || out.size() == 0 || !paired) {
-    return binder.conclude({.detail = "it is judged through the operators that it calls"});
-  }
+  if (binder.flag("dropout_p") || out.rank() > 4 || out.size() == 0 || !paired) return;
   const std::int64_t queries = query.shape().at(query.rank() - 2);
   const AttentionLayout layout(binder, std::max<std::int64_t>(queries / kCompositeQueries, 1));
   const bool on_gpu = find_value(binder.call().arguments, "query")->as<Operand>()->device != "cpu";

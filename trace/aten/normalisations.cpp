@@ -200,7 +200,8 @@ void bind_gradients(Binder& binder, const Arrangements& arrangements, const AddG
     const auto terms =
         static_cast<std::int64_t>(element_count(rows.data)) / std::max<std::int64_t>(count, 1);
     lane_check(binder, sum_rule, {grad, Shape{count, terms}, rows.data_view},
-               {binder.result(2), Shape{count}});
+               {binder.result(2), Shape{count}})
+        .attribute("adds_partial_sums", 1.0);  // one for each thread
   }
 }
 

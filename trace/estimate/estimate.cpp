@@ -55,7 +55,7 @@ class Estimator {
         tolerance_(survey, nature_) {}
 
   Examination of_floats();
-  Examination of_integers();
+  Examination in_another_layout();
 
  private:
   using Use = bool (Comparison::*)(const Results&);
@@ -174,6 +174,7 @@ Judgement Estimator::judgement_of(const Comparison& comparison, const Worst& wor
 
 Examination Estimator::of_floats() {
   if (survey_.coarsest == Format::float64 && survey_.contiguous) {
+    if (nature_.accuracy == Accuracy::exact && survey_.reads_tensors) return in_another_layout();
     return unproven("there is no wider format or plainer layout to compare it with");
   }
   const OperatorCall wide = in_float64(call_, survey_);
@@ -187,9 +188,10 @@ Examination Estimator::of_floats() {
   return examination_of(judgement_of(comparison, worst), comparison, worst);
 }
 
-// The witness is another layout, or float64 for a factory. Only a contiguous one is trusted over
-// the call. Private operators may assume that layout unchecked, so they are given no other.
-Examination Estimator::of_integers() {
+// For what has no rounding. The witness is another layout, or float64 for a factory. Only a
+// contiguous one is trusted over the call. Private operators may assume that layout unchecked, so
+// they are given no other.
+Examination Estimator::in_another_layout() {
   if (survey_.contiguous && call_.op.name.starts_with("aten::_") && !is_among(call_.op, "__*")) {
     return unproven("there is no wider format or other layout to compare it with");
   }
@@ -222,7 +224,7 @@ Examination by_witnesses(const OperatorCall& call, const Results& results,
   }
   try {
     Estimator estimator(call, results, survey, circumstances);
-    return survey.coarsest ? estimator.of_floats() : estimator.of_integers();
+    return survey.coarsest ? estimator.of_floats() : estimator.in_another_layout();
   } catch (const Unsupported& error) {
     const std::string_view message = error.what();
     return unproven("cannot be rerun: " + std::string(message.substr(0, message.find('\n'))));

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "core/error.h"
+#include "trace/aten/pointwise/rows.h"
 #include "verdict/hearing.h"
 
 namespace samebits {
@@ -191,19 +192,10 @@ void lead_to_result(Judgement& judgement, const std::map<std::string, aten::Rout
   const Tensor view = route.view(result);
   if (view.storage().data() != result.storage().data()) return;
   const Shape at = coordinates_of(worst.index, view.shape());
-  std::int64_t offset = std::inner_product(at.begin(), at.end(), view.strides().begin(),
-                                           view.offset() - result.offset());
-  // A result's elements do not overlap, so its widest stride takes all of the offset that it can.
-  std::vector<std::size_t> dims(result.rank());
-  std::iota(dims.begin(), dims.end(), 0);
-  std::ranges::sort(dims, std::greater(), [&](std::size_t dim) { return result.strides()[dim]; });
-  Shape own(result.rank());
-  for (const std::size_t dim : dims) {
-    if (result.extent(dim) == 1 || result.strides()[dim] == 0) continue;
-    own[dim] = offset / result.strides()[dim];
-    offset %= result.strides()[dim];
-  }
-  worst.index = index_of(own, result.shape());
+  const std::int64_t offset =
+      std::inner_product(at.begin(), at.end(), view.strides().begin(), std::int64_t{0});
+  worst.index =
+      aten::pointwise::logical_index(result, view.data() + (offset * size_of(view.format())));
 }
 
 }  // namespace samebits

@@ -215,6 +215,33 @@ void add_functions_with_parameters(Bindings& bindings) {
   };
 }
 
+// The first half of a dimension holds the values, and the second their gates.
+void add_gated_units(Bindings& bindings) {
+  const auto half = [](const Binder& binder, Ref ref, std::size_t which) {
+    const Tensor& whole = binder.tensor("self");
+    const std::size_t dim = binder.dim("dim", whole.rank());
+    const std::size_t count = whole.extent(dim) / 2;
+    return Route{.ref = std::move(ref), .view = [=](const Tensor& tensor) {
+                   return narrowed(tensor, dim, which * count, count);
+                 }};
+  };
+  const auto gated = [=](Binder& binder, const char* rule) -> Check& {
+    return binder.check(rule).input("x", half(binder, "self", 1));
+  };
+  bindings["aten::glu"] = [=](Binder& binder) {
+    gated(binder, "glu").input("y", half(binder, "self", 0)).output("out", {binder.result()});
+  };
+  bindings["aten::glu_backward"] = [=](Binder& binder) {
+    gated(binder, "glu")
+        .input("y", {"grad_output"})
+        .output("out", half(binder, binder.result(), 0));
+    gated(binder, "glu_backward")
+        .input("y", half(binder, "self", 0))
+        .input("grad_out", {"grad_output"})
+        .output("out", half(binder, binder.result(), 1));
+  };
+}
+
 }  // namespace
 
 void add_arithmetic(Bindings& bindings) {
@@ -222,6 +249,7 @@ void add_arithmetic(Bindings& bindings) {
   add_bounds(bindings);
   add_functions(bindings);
   add_functions_with_parameters(bindings);
+  add_gated_units(bindings);
 }
 
 }  // namespace samebits::aten::pointwise

@@ -79,6 +79,21 @@ void for_each_row(const std::vector<Tensor>& tensors,
   }
 }
 
+std::uint64_t logical_index(const Tensor& tensor, const std::byte* element) {
+  auto rest = static_cast<std::size_t>(element - tensor.data()) / size_of(tensor.format());
+  std::vector<std::size_t> position(tensor.rank());
+  for (const std::size_t dim : memory_order(tensor)) {
+    const auto stride = static_cast<std::size_t>(tensor.strides()[dim]);
+    if (stride != 0) position[dim] = std::min(rest / stride, tensor.extent(dim) - 1);
+    rest -= position[dim] * stride;
+  }
+  std::uint64_t index = 0;
+  for (std::size_t dim = 0; dim < tensor.rank(); ++dim) {
+    index = (index * tensor.extent(dim)) + position[dim];
+  }
+  return index;
+}
+
 std::vector<std::size_t> memory_order(const Tensor& tensor) {
   std::vector<std::size_t> order(tensor.rank());
   std::iota(order.begin(), order.end(), 0);

@@ -30,6 +30,8 @@ void for_each_row(const std::vector<Tensor>& tensors,
 
 // The dimensions, from the largest stride to the smallest.
 std::vector<std::size_t> memory_order(const Tensor& tensor);
+// Of the element at this address. The tensor's elements must not overlap.
+std::uint64_t logical_index(const Tensor& tensor, const std::byte* element);
 
 Tensor integers_of(const Shape& shape, std::span<const std::int64_t> values);
 // In logical order.
