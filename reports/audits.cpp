@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 namespace samebits {
 namespace {
@@ -25,9 +26,9 @@ std::vector<std::size_t> dimensions_of(const Shape& shape) {
 // Whether it is row-major with its dimensions in this order.
 bool is_dense_in(const std::vector<std::size_t>& order, const Shape& shape, const Shape& strides) {
   std::uint64_t next = 1;
-  for (auto dim = order.rbegin(); dim != order.rend(); ++dim) {
-    if (shape[*dim] != 1 && static_cast<std::uint64_t>(strides[*dim]) != next) return false;
-    next *= static_cast<std::uint64_t>(shape[*dim]);
+  for (const std::size_t dim : std::views::reverse(order)) {
+    if (shape[dim] != 1 && static_cast<std::uint64_t>(strides[dim]) != next) return false;
+    next *= static_cast<std::uint64_t>(shape[dim]);
   }
   return true;
 }

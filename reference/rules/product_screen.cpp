@@ -71,6 +71,7 @@ void Product::screen_as(Screen& screen) const {
   const MatrixShape shape{size_.rows, size_.depth, size_.columns};
   const std::size_t area = shape.rows * shape.columns;
   std::vector<Sums<T>> batch;
+  batch.reserve(size_.batch);
   for (std::size_t i = 0; i < size_.batch; ++i) {
     batch.emplace_back(&a[i * shape.rows * shape.depth], &b[i * shape.depth * shape.columns],
                        shape);
