@@ -60,15 +60,15 @@ samebits_audit* samebits_begin_audit(const samebits_audit_options* options) {
   return audit;
 }
 
-void samebits_conclude_audit(samebits_audit* base, const char* failure) {
-  ScopedAudit& audit = *static_cast<ScopedAudit*>(base);
-  audit.attempt([&] {
+void samebits_conclude_audit(samebits_audit* audit, const char* failure) {
+  ScopedAudit& scoped = *static_cast<ScopedAudit*>(audit);
+  scoped.attempt([&] {
     const samebits::audit::Conclusion conclusion =
-        audit.session.value().conclude(failure == nullptr ? "" : failure);
-    audit.status = conclusion.status;
-    audit.summary = (audit.summary_text = conclusion.text()).c_str();
-    audit.json = (audit.json_text = conclusion.json()).c_str();
-    if (audit.output) save_report(*audit.output, conclusion.report);
+        scoped.session.value().conclude(failure == nullptr ? "" : failure);
+    scoped.status = conclusion.status;
+    scoped.summary = (scoped.summary_text = conclusion.text()).c_str();
+    scoped.json = (scoped.json_text = conclusion.json()).c_str();
+    if (scoped.output) save_report(*scoped.output, conclusion.report);
   });
 }
 

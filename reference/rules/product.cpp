@@ -108,6 +108,8 @@ void Product::allow(const Arithmetic& arithmetic, std::span<const Truth> truths,
   // A factor is rounded to the working format, and so is each product with it.
   const bool scaled_exactly = scales_exactly(alpha_) && scales_exactly(beta_);
   const double of_scaling = scaled_exactly ? 0 : roundoff.working(2);
+  const double scalings = stores_factors_ ? 2 : 1;
+  const double product_stores = alpha_ == 1 ? 1 : 1 + scalings;
   for (std::size_t lane = 0; lane < lanes(); ++lane) {
     const Terms& row = a_.terms(row_of(lane));
     const Terms& column = b_.terms(column_of(lane));
@@ -126,12 +128,11 @@ void Product::allow(const Arithmetic& arithmetic, std::span<const Truth> truths,
     // The product may be stored before it is scaled or added to, and so may each scaled part.
     if (roundoff.is_16_bit() && (c != 0 || bias != 0 || alpha_ != 1)) {
       const double product = std::abs(truths[lane].value - c - bias) + allowance.error;
-      const double scalings = stores_factors_ ? 2 : 1;
       // Such a kernel may also scale one operand first, and store each of its elements.
       if (stores_factors_ && !scales_exactly(alpha_)) {
         allowance.error += scaled(roundoff.stored(1), alpha * magnitudes[lane]);
       }
-      allowance.error += (roundoff.stored(alpha_ == 1 ? 1 : 1 + scalings) * product) +
+      allowance.error += (roundoff.stored(product_stores) * product) +
                          (beta_ == 1 ? 0 : roundoff.stored(scalings) * std::abs(c)) +
                          ((2 + alpha) * roundoff.stored_eta());
       allowance.may_overflow |= product > std::min(alpha, 1.0) * roundoff.storage_grid().largest();

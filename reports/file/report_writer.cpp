@@ -118,7 +118,7 @@ std::string run_head_text(const RunRecord& run) {
     write_list(sink, "operators", run.audit->operators, plainly);
     text += ",\n";
     write_list(sink, "findings", run.audit->findings, plainly);
-    text += "}";
+    text += '}';
   }
   return text + ",\n";
 }
