@@ -169,11 +169,12 @@ void define_gate_gradients(Definitions& rules) {
     return either(stored(grad * rest) * x, grad * stored(rest * x));
   });
   // GLU is y times the gate of x. The gradient for y has that form too, and this is the one for x.
-  rules["glu"] =
-      define({"x", "y"}, [](auto x, auto y) { return y * stored(logistic(x)); }, limit_or_nan);
+  rules["glu"] = define(
+      {"x", "y"}, [](const auto& x, const auto& y) { return y * stored(logistic(x)); },
+      limit_or_nan);
   rules["glu_backward"] = define(
       {"x", "y", "grad_out"},
-      [](auto x, auto y, auto grad) {
+      [](const auto& x, const auto& y, const auto& grad) {
         const auto gate = stored(logistic(x));
         return stored(stored(stored(1 - gate) * gate) * y) * grad;
       },
