@@ -73,7 +73,6 @@ Product::Product(const Call& call)
       alpha_(call.number("alpha", 1)),
       beta_(call.number("beta", 1)),
       stores_factors_(call.flag("stored_factors")),
-      stores_terms_(call.flag("stored_terms") && is_16_bit(format_)),
       bias_(values_or(call, "bias", {static_cast<std::int64_t>(size_.columns)}, 0)) {
   require(call, format_ == Format::float64 || (a_.grid != kFloat64 && b_.grid != kFloat64),
           "a float64 result for float64 operands");
@@ -126,7 +125,6 @@ void Product::allow(const Arithmetic& arithmetic, std::span<const Truth> truths,
     Allowance& allowance = out[lane] = allowance_of(terms, matrix_unit, roundoff);
     allowance.error += scaled(terms.magnitude + allowance.error, of_scaling);
     allowance.undefined = alpha == 0 && !std::isfinite(magnitudes[lane]);
-    if (stores_terms_) allow_stored_terms(lane, roundoff, allowance);
     // The product may be stored before it is scaled or added to, and so may each scaled part.
     if (roundoff.is_16_bit() && (c != 0 || bias != 0 || alpha_ != 1)) {
       const double product = std::abs(truths[lane].value - c - bias) + allowance.error;
@@ -140,24 +138,6 @@ void Product::allow(const Arithmetic& arithmetic, std::span<const Truth> truths,
       allowance.may_overflow |= product > std::min(alpha, 1.0) * roundoff.storage_grid().largest();
     }
   }
-}
-
-// Each term moves by just its own rounding error, so terms that fit the format add none. On its way
-// to the result that error is scaled by alpha, and passes the sum and four stored steps at most.
-void Product::allow_stored_terms(std::size_t lane, const Roundoff& roundoff,
-                                 Allowance& allowance) const {
-  const std::span<const double> row = a_[row_of(lane)];
-  const std::span<const double> column = b_[column_of(lane)];
-  double moved = 0;
-  for (std::size_t k = 0; k < row.size(); ++k) {
-    const double term = row[k] * column[k];
-    const double stored = roundoff.storage_grid().round(term);
-    if (std::isfinite(stored)) moved += std::abs(stored - term);
-    allowance.may_overflow |= std::isinf(stored) && std::isfinite(term);
-  }
-  const double later =
-      combined(roundoff.summed(static_cast<double>(row.size())), roundoff.stored(4));
-  allowance.error += scaled(1 + later, std::abs(alpha_) * moved);
 }
 
 // A term passes its product's rounding and count - 1 additions, and the product can underflow.

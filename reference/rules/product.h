@@ -78,7 +78,6 @@ class Product {
 
   [[nodiscard]] Allowance allowance_of(const Terms& terms, bool matrix_unit,
                                        const Roundoff& roundoff) const;
-  void allow_stored_terms(std::size_t lane, const Roundoff& roundoff, Allowance& allowance) const;
   template <class T>
   void screen_as(Screen& screen) const;
   [[nodiscard]] bool has_fast_product() const;
@@ -94,7 +93,6 @@ class Product {
   double alpha_;
   double beta_;
   bool stores_factors_;    // alpha and beta may be rounded to the result's format
-  bool stores_terms_;      // and so may each product of two elements
   std::vector<double> c_;  // empty if there is none, or beta is zero
   std::vector<double> bias_;
   mutable std::optional<ProductEnclosure> enclosure_;

@@ -83,11 +83,6 @@ SOUND = {
     "scaled_dot_product_attention: unfused": """
         train(F.scaled_dot_product_attention(draw(3, 40, 8), draw(1, 7, 8), draw(1, 7, 4)))
     """,
-    "dot mv: 16-bit terms, which torch 2.6 stores": """
-        for dtype in torch.bfloat16, torch.float16:
-            matrix, vector = torch.randn(40, 50).to(dtype), torch.randn(100).to(dtype)[::2]
-            matrix @ vector, [row @ vector for row in matrix[:8]]
-    """,
     "scaled_dot_product_attention: padded rows that no gradient reaches": """
         mask = torch.zeros(6, 6).index_fill(0, torch.tensor(0), lowest)
         out = F.scaled_dot_product_attention(*(draw(1, 2, 6, 8) for _ in range(3)), mask)

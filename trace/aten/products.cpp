@@ -44,14 +44,12 @@ Route as_column(const Binder& binder, const char* vector) {
   return {vector, Shape{binder.tensor(vector).shape().at(0), 1}};
 }
 
-// ATen's gemv and addr take alpha and beta in the tensors' own format. In torch 2.6, gemv and
-// dot also round each term to it, though they add in float32.
+// ATen's gemv and addr take alpha and beta in the tensors' own format.
 Bind matrix_by_vector(const char* matrix) {
   return [=](Binder& binder) {
     const Shape shape{binder.tensor(matrix).shape().at(0), 1};
     check_product(binder, {matrix}, as_column(binder, "vec"), shape)
-        .attribute("stored_factors", 1.0)
-        .attribute("stored_terms", 1.0);
+        .attribute("stored_factors", 1.0);
   };
 }
 
@@ -77,11 +75,7 @@ void bind_addbmm(Binder& binder) {
 Bind vector_by_vector(const char* other) {
   return [=](Binder& binder) {
     float_result(binder);
-    binder.check("dot")
-        .input("a", {"self"})
-        .input("b", {other})
-        .output("out", {binder.result()})
-        .attribute("stored_terms", 1.0);
+    binder.check("dot").input("a", {"self"}).input("b", {other}).output("out", {binder.result()});
   };
 }
 
