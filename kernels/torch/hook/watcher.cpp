@@ -124,6 +124,13 @@ struct Decision {
   Context pending;
 };
 
+// Libraries also register plain questions, such as torchvision's for its CUDA version.
+bool may_compute(const c10::FunctionSchema& schema, const Outline& outline) {
+  return !outline.keys.empty() || std::ranges::any_of(schema.returns(), [](const auto& returned) {
+    return returned.type()->str().find("Tensor") != std::string::npos;
+  });
+}
+
 void decide(Watch& watch, const Known& known, Inputs inputs, Decision& decision) {
   const bool judged = known.handling != Handling::look_inside;
   if (!judged && !known.custom && !has_own_kernel(known, keys_of(inputs))) return;
@@ -135,7 +142,9 @@ void decide(Watch& watch, const Known& known, Inputs inputs, Decision& decision)
     return;
   }
   if (is_intercepted() || is_for_autocast(known, outline.keys)) return;
-  if (!judged && known.custom) watch.note(unseen::kCustom, known.op.name);
+  if (!judged && known.custom && may_compute(known.handle.schema(), outline)) {
+    watch.note(unseen::kCustom, known.op.name);
+  }
   if (!judged) return;
   decision.may_cast = is_autocast_on(outline.keys);
   if (decision.may_cast && known.op.composite) return;  // its parts may be cast
