@@ -31,6 +31,13 @@ std::vector<Axis> axes(const Call& call) {
   return axes;
 }
 
+// A matrix unit aligns a subnormal operand as if it were the least normal one.
+Product::Factor aligned_magnitude(bool matrix_unit) {
+  return [=](double x, const Grid& grid) {
+    return x == 0 ? 0 : std::max(std::abs(x), matrix_unit ? grid.least_normal() : 0);
+  };
+}
+
 }  // namespace
 
 ProductShape product_shape(const Call& call) {
@@ -98,10 +105,7 @@ void Product::allow(const Arithmetic& arithmetic, std::span<const Truth> truths,
   const bool matrix_unit =
       format_ != Format::float64 &&
       (arithmetic.operands || (is_on(kTf32, a_.values()) && is_on(kTf32, b_.values())));
-  // A matrix unit aligns a subnormal operand as if it were the least normal one.
-  const Factor magnitude = [=](double x, const Grid& grid) {
-    return x == 0 ? 0 : std::max(std::abs(x), matrix_unit ? grid.least_normal() : 0);
-  };
+  const Factor magnitude = aligned_magnitude(matrix_unit);
   const std::vector<double> magnitudes = products_of(magnitude, magnitude);
   const std::vector<double> lost = lost_on_reading(arithmetic);
   const double alpha = std::abs(alpha_);
