@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory_resource>
 #include <unordered_map>
 
 namespace samebits::audit {
@@ -37,7 +38,10 @@ class Schedule {
   std::uint64_t starting_credit_;
   std::uint64_t tokens_;
   std::uint64_t thorough_tokens_;
-  std::unordered_map<std::uint64_t, History> histories_;
+  // In a few large blocks. A small lasting allocation for each new shape would pin the holes that
+  // tensors leave in the heap, and the program would grow by far more than its size.
+  std::pmr::unsynchronized_pool_resource history_memory_;
+  std::pmr::unordered_map<std::uint64_t, History> histories_{&history_memory_};
   std::unordered_map<std::uint32_t, std::uint64_t> signatures_of_;  // judged, for each operator
 };
 

@@ -2,7 +2,7 @@
 
 #include <torch/csrc/autograd/function.h>
 
-#include <algorithm>
+#include <limits>
 
 namespace samebits::hook {
 namespace {
@@ -30,8 +30,10 @@ void Places::made_nodes(std::uint64_t first, std::uint64_t end) {
   const Site found = site();
   if (found.file.empty()) return;
   const std::scoped_lock lock(mutex_);
-  if (origins_.size() == kMostOrigins) origins_.pop_front();
-  origins_.push_back({at::RecordFunction::currentThreadId(), first, end, found});
+  origins_.reserve(kMostOrigins);
+  if (origins_.size() < kMostOrigins) origins_.emplace_back();
+  origins_[origins_made_++ % kMostOrigins] = {at::RecordFunction::currentThreadId(), first, end,
+                                              found};
 }
 
 void Places::range_begins(std::string_view name) {
@@ -59,10 +61,12 @@ Site Places::site() {
 Site Places::origin_of(std::uint64_t thread, std::uint64_t node) {
   if (node == std::numeric_limits<std::uint64_t>::max()) return {};  // AccumulateGrad's
   const std::scoped_lock lock(mutex_);
-  const auto found = std::find_if(origins_.rbegin(), origins_.rend(), [&](const Origin& origin) {
-    return origin.thread == thread && origin.first <= node;
-  });
-  return found != origins_.rend() && node < found->end ? found->site : Site();
+  for (std::size_t age = 1; age <= origins_.size(); ++age) {
+    const Origin& origin = origins_[(origins_made_ - age) % kMostOrigins];
+    if (origin.thread != thread || origin.first > node) continue;
+    return node < origin.end ? origin.site : Site();
+  }
+  return {};
 }
 
 }  // namespace samebits::hook

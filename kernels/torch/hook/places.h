@@ -2,8 +2,8 @@
 #pragma once
 
 #include <atomic>
-#include <deque>
 #include <mutex>
+#include <vector>
 
 #include "core/operator_call.h"
 #include "kernels/torch/hook/frames.h"
@@ -31,7 +31,10 @@ class Places {
   [[nodiscard]] Site origin_of(std::uint64_t thread, std::uint64_t node);
 
   std::mutex mutex_;
-  std::deque<Origin> origins_;
+  // A ring in one block. Small lasting allocations would pin the holes that tensors leave in the
+  // heap, and the program's memory would grow with every step.
+  std::vector<Origin> origins_;
+  std::size_t origins_made_ = 0;
 
   std::atomic<bool> has_optimizer_ = false;
   std::atomic<int> open_steps_ = 0;  // one optimizer may wrap another
