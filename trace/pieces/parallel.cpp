@@ -1,12 +1,12 @@
 #include "trace/pieces/parallel.h"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <atomic>
 #include <system_error>
 #include <thread>
 #include <vector>
+
+#include "core/process.h"
 
 namespace samebits {
 namespace {
@@ -16,19 +16,13 @@ constexpr std::size_t kElementsPerThread = std::size_t{1} << 17;
 // A piece's doubles take several times its tensors' bytes, so only this share is open at once.
 constexpr std::size_t kPiecesPerThread = 4;
 
-std::size_t usable_cores() {
-  cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof cores, &cores) != 0) return 1;
-  return static_cast<std::size_t>(CPU_COUNT(&cores));
-}
-
 }  // namespace
 
 void for_each_in_parallel(std::size_t count, std::size_t size,
                           const std::function<void(std::size_t)>& job) {
   std::size_t threads = std::min({count, count * size / kElementsPerThread,
                                   std::max<std::size_t>(2, count / kPiecesPerThread)});
-  if (threads > 1) threads = std::min(threads, usable_cores());
+  if (threads > 1) threads = std::min(threads, static_cast<std::size_t>(usable_cores()));
   std::atomic<std::size_t> next = 0;
   std::vector<std::exception_ptr> failures(count);
   const auto work = [&] {
