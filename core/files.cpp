@@ -7,7 +7,7 @@
 
 #include <array>
 #include <cerrno>
-#include <random>
+#include <cstdint>
 #include <system_error>
 
 #include "core/error.h"
@@ -53,12 +53,18 @@ int create_temporary(const fs::path& name, const fs::path& shown) {
   return file;
 }
 
+// std::random_device would make libsamebits ask for glibc 2.36.
+std::uint32_t random_tag() {
+  std::uint32_t tag = 0;
+  return getentropy(&tag, sizeof tag) == 0 ? tag : static_cast<std::uint32_t>(gettid());
+}
+
 // A new file beside the target, removed unless it takes the target's place.
 class Draft {
  public:
   explicit Draft(const fs::path& path)
       : target_(target_of(path)),
-        name_(target_.parent_path() / fmt::format(".samebits-{:08x}.tmp", std::random_device()())),
+        name_(target_.parent_path() / fmt::format(".samebits-{:08x}.tmp", random_tag())),
         file_(create_temporary(name_, path)) {}
   Draft(const Draft&) = delete;
   Draft& operator=(const Draft&) = delete;

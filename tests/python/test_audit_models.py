@@ -22,6 +22,6 @@ def test_fine_tuning_is_under_rules_and_keeps_its_bits(samebits, model):
     done = samebits("audit", "--all", "--json", "--", *command, env=OFFLINE)
     audit = json.loads(done.stdout)
     assert plain.stdout.splitlines()[-1] in done.stderr
-    assert audit["arithmetic"]["shares"]["by_rule"] >= 0.99
+    assert audit["arithmetic"]["shares"]["rule"] >= 0.99
     assert audit["unseen"] == []
     assert (done.returncode, audit["findings"]) == (0, [])

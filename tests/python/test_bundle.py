@@ -80,7 +80,7 @@ def test_the_adapter_includes_nothing_but_pytorch_and_the_system(bundle):
     sources = bundle / "share/samebits"
     files = [*sources.rglob("*.h"), *sources.rglob("*.cpp")]
     text = "".join(file.read_text() for file in files)
-    allowed = r"(ATen|c10|torch|sys|asm)/.*|\w+|(cpuid|dlfcn|fcntl|poll|unistd)\.h"
+    allowed = r"(ATen|c10|torch|sys|asm)/.*|\w+|(cpuid|dlfcn|fcntl|link|poll|pthread|unistd)\.h"
     headers = set(re.findall(r"#include <(.*)>", text))
     assert [name for name in headers if not re.fullmatch(allowed, name)] == []
     assert "torch/optim/adam.h" in headers

@@ -25,7 +25,10 @@ std::vector<double> comparable(const Operand& operand, Role role) {
   std::vector<double> values = operand.tensor.values();
   if (role != Role::free) return values;
   for (std::size_t i = 0; i < values.size(); i += operand.complex ? 2 : 1) {
-    values[i] = std::hypot(values[i], operand.complex ? std::exchange(values[i + 1], 0) : 0);
+    // The hypot of doubles would ask for glibc 2.35.
+    const long double imaginary = operand.complex ? std::exchange(values[i + 1], 0) : 0;
+    values[i] = imaginary == 0 ? std::abs(values[i])
+                               : static_cast<double>(std::hypot(values[i], imaginary));
   }
   return values;
 }
