@@ -13,7 +13,8 @@ include(cmake/Settings.cmake)
 include(cmake/Dependencies.cmake)
 
 # Each folder may use only those before it.
-foreach(folder core reference verdict judge kernels trace suites reports audit fleet doctor api cli)
+foreach(folder core reference verdict judge kernels trace suites reports audit record diff spread
+               fleet doctor api cli)
   add_subdirectory(${folder})
 endforeach()
 include(cmake/Install.cmake)

@@ -82,8 +82,12 @@ std::string python_path() {
 pid_t start_command(const Launch& request) {
   std::vector<std::string> words = request.command;
   const std::vector<char*> argv = pointers_to(words);
-  std::vector<std::string> variables = environment_with(
-      {{"SAMEBITS_AUDIT", request.folder.string()}, {"PYTHONPATH", python_path()}});
+  const std::string package =
+      request.startup.empty() ? "" : (data_directory() / request.startup).string();
+  std::vector<std::string> variables =
+      environment_with({{"SAMEBITS_AUDIT", request.folder.string()},
+                        {"SAMEBITS_STARTUP", package},
+                        {"PYTHONPATH", python_path()}});
   const std::vector<char*> envp = pointers_to(variables);
 
   // A failed exec writes its errno to this pipe; a successful one closes it.

@@ -11,6 +11,8 @@ struct Launch {
   std::vector<std::string> command;  // the program first; looked up on PATH if it has no slash
   std::filesystem::path folder;      // the session's
   bool stdout_to_stderr = false;
+  // In place of an audit, each Python starts this package of the data folder: "record/startup".
+  std::string startup;
 };
 
 // The command has this process's streams, and gets the signals that are sent to it. Its processes

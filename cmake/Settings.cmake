@@ -53,3 +53,16 @@ function(samebits_embed target name)
        CONTENT "R\"embedded(@text@)embedded\"\n" @ONLY)
   target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR}/generated)
 endfunction()
+
+# samebits_ship(TARGET FILE...) copies files, named from the project's root, into the data folder.
+function(samebits_ship target)
+  foreach(file IN LISTS ARGN)
+    add_custom_command(OUTPUT ${SAMEBITS_DATA_DIR}/${file}
+      COMMAND ${CMAKE_COMMAND} -E copy ${PROJECT_SOURCE_DIR}/${file} ${SAMEBITS_DATA_DIR}/${file}
+      DEPENDS ${PROJECT_SOURCE_DIR}/${file}
+      COMMENT "Copying ${file}"
+      VERBATIM)
+    list(APPEND shipped_copies ${SAMEBITS_DATA_DIR}/${file})
+  endforeach()
+  add_custom_target(${target} ALL DEPENDS ${shipped_copies})
+endfunction()

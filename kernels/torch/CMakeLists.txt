@@ -17,15 +17,7 @@ foreach(name call format guard operator_call packet serve tensor wire)
 endforeach()
 list(APPEND shipped core/backend.h core/error.h core/float_modes.cpp core/hook_abi.h)
 
-foreach(file ${shipped})
-  add_custom_command(OUTPUT ${SAMEBITS_DATA_DIR}/${file}
-    COMMAND ${CMAKE_COMMAND} -E copy ${PROJECT_SOURCE_DIR}/${file} ${SAMEBITS_DATA_DIR}/${file}
-    DEPENDS ${PROJECT_SOURCE_DIR}/${file}
-    COMMENT "Copying ${file}"
-    VERBATIM)
-  list(APPEND copies ${SAMEBITS_DATA_DIR}/${file})
-endforeach()
-add_custom_target(samebits_torch_data ALL DEPENDS ${copies})
+samebits_ship(samebits_torch_data ${shipped})
 add_dependencies(samebits_torch_discovery samebits_torch_data)
 
 # Puts the adapter's sources in compile_commands.json, for clang-tidy and editors.

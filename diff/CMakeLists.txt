@@ -1,0 +1,2 @@
+samebits_library(diff SOURCES rounding.cpp random_layout.cpp
+  PUBLIC samebits_trace_file samebits_reports PRIVATE nlohmann_json::nlohmann_json)

@@ -1,0 +1,26 @@
+"""Records this process. Every Python of a recorded command runs this, so most of it loads late."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Callable
+
+# Once a module has been imported, these modules of this package each `attach()` to it.
+ATTACHMENTS: dict[str, tuple[str, ...]] = {}
+
+folder = ""  # the one that `samebits record` made
+
+
+def start(session: str, after_import: Callable[[str, Callable[[], object]], None]) -> None:
+    global folder
+    folder = session
+
+    def attach(names: tuple[str, ...]) -> Callable[[], None]:
+        def work() -> None:
+            for name in names:
+                importlib.import_module("." + name, __name__).attach()
+
+        return work
+
+    for module, names in ATTACHMENTS.items():
+        after_import(module, attach(names))

@@ -1,0 +1,1 @@
+# Reruns with last-bit nudges.
