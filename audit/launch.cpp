@@ -13,7 +13,6 @@
 #include <fstream>
 #include <thread>
 
-#include "audit/session.h"
 #include "core/error.h"
 #include "core/files.h"
 #include "core/installation.h"
@@ -79,16 +78,32 @@ std::string python_path() {
   return users == nullptr || *users == '\0' ? startup : startup + ":" + users;
 }
 
+// Negative if the command has this process's own.
+int opened_output(const Launch& request) {
+  if (!request.stdout_file) {
+    return request.stdout_to_stderr ? fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 3) : -1;
+  }
+  const int file =
+      open(request.stdout_file->c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+  if (file < 0) {
+    throw Error(fmt::format("cannot write {}: {}", request.stdout_file->string(),
+                            std::generic_category().message(errno)));
+  }
+  return file;
+}
+
 pid_t start_command(const Launch& request) {
   std::vector<std::string> words = request.command;
   const std::vector<char*> argv = pointers_to(words);
   const std::string package =
       request.startup.empty() ? "" : (data_directory() / request.startup).string();
-  std::vector<std::string> variables =
-      environment_with({{"SAMEBITS_AUDIT", request.folder.string()},
-                        {"SAMEBITS_STARTUP", package},
-                        {"PYTHONPATH", python_path()}});
+  Facts added{{"SAMEBITS_AUDIT", request.folder.string()},
+              {"SAMEBITS_STARTUP", package},
+              {"PYTHONPATH", python_path()}};
+  added.insert(request.environment.begin(), request.environment.end());
+  std::vector<std::string> variables = environment_with(added);
   const std::vector<char*> envp = pointers_to(variables);
+  const Descriptor output(opened_output(request));
 
   // A failed exec writes its errno to this pipe; a successful one closes it.
   std::array<int, 2> ends{-1, -1};
@@ -101,7 +116,7 @@ pid_t start_command(const Launch& request) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent) _exit(127);
     std::signal(SIGXFSZ, SIG_DFL);
-    if (request.stdout_to_stderr) dup2(STDERR_FILENO, STDOUT_FILENO);
+    if (output.number() >= 0) dup2(output.number(), STDOUT_FILENO);
     execvpe(argv[0], argv.data(), envp.data());
     const int reason = errno;
     _exit(write(ends[1], &reason, sizeof reason) < 0 ? 126 : 127);
@@ -137,13 +152,15 @@ class Lookout {
   }
 
   // The audit ends with the command, whatever that has left running.
-  void note_stragglers() const {
+  void note_stragglers() {
     std::error_code ignored;
     for (const fs::directory_entry& mark : fs::directory_iterator(folder_ / "hook", ignored)) {
       const fs::path process = "/proc" / mark.path().filename();
       if (has_loaded(process, kTorch)) note(process, "still running when the command ended");
     }
   }
+
+  [[nodiscard]] const std::vector<std::string>& unseen() const { return unseen_; }
 
  private:
   static constexpr std::string_view kTorch = "/libtorch_cpu.so";
@@ -169,45 +186,50 @@ class Lookout {
     note(process, "-I, -E, -S, a new PYTHONPATH, or no Python");
   }
 
-  void note(const fs::path& process, std::string_view why) const {
+  void note(const fs::path& process, std::string_view why) {
     std::string words;
     std::getline(std::ifstream(process / "cmdline"), words);
     if (words.ends_with('\0')) words.pop_back();
     std::ranges::replace(words, '\0', ' ');
     words.erase(0, words.rfind('/', words.find(' ')) + 1);
     words.resize(std::min(words.size(), kQuotedBytes));
-    note_unseen(folder_, "other processes", fmt::format("{} ({})", words, why));
+    unseen_.push_back(fmt::format("{} ({})", words, why));
   }
 
   pid_t root_;
   fs::path folder_;
+  std::vector<std::string> unseen_;
   std::set<pid_t> seen_once_;
   std::set<pid_t> settled_;
   std::chrono::steady_clock::time_point last_ = std::chrono::steady_clock::now();
   std::chrono::milliseconds pause_ = 100ms;
 };
 
-int await_command(pid_t child, const fs::path& folder) {
+std::string complaint_in(const fs::path& folder) {
+  const fs::path file = folder / "hook/failure";
+  if (!fs::exists(file)) return "";
+  const std::string complaint = read_file(file, kMostComplaintBytes);
+  return complaint.empty() ? "a process of the command could not load samebits" : complaint;
+}
+
+}  // namespace
+
+Ended launch(const Launch& request) {
+  fs::create_directory(request.folder / "hook");
+  const pid_t child = start_command(request);
   const Forwarding forwarding(child);
-  Lookout lookout(child, folder);
+  if (request.once_started) request.once_started();
+  Lookout lookout(child, request.folder);
   int status = 0;
   while (waitpid(child, &status, WNOHANG) == 0) {
     lookout.look_if_due();
     std::this_thread::sleep_for(10ms);
   }
   lookout.note_stragglers();
-  return status;
-}
-
-}  // namespace
-
-std::string launch(const Launch& request) {
-  fs::create_directory(request.folder / "hook");
-  const int status = await_command(start_command(request), request.folder);
-  if (const fs::path complaint = request.folder / "hook/failure"; fs::exists(complaint)) {
-    throw Error(read_file(complaint, kMostComplaintBytes));
-  }
-  return status == 0 ? "" : ending_text(status);
+  return {.status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status),
+          .failure = status == 0 ? "" : ending_text(status),
+          .unseen = lookout.unseen(),
+          .complaint = complaint_in(request.folder)};
 }
 
 }  // namespace samebits::audit

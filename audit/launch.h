@@ -1,24 +1,38 @@
-// Runs the user's command so that each Python in it loads the hook on importing torch.
+// Runs the user's command so that each Python in it runs our start-up code.
 #pragma once
 
 #include <filesystem>
+#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
+
+#include "core/backend.h"
 
 namespace samebits::audit {
 
 struct Launch {
   std::vector<std::string> command;  // the program first; looked up on PATH if it has no slash
-  std::filesystem::path folder;      // the session's
+  std::filesystem::path folder;      // a PrivateFolder, which serves one launch
   bool stdout_to_stderr = false;
   // In place of an audit, each Python starts this package of the data folder: "record/startup".
   std::string startup;
+  Facts environment;                                 // added to this process's own
+  std::optional<std::filesystem::path> stdout_file;  // replaced by what the command prints
+  std::function<void()> once_started;                // may be empty; must not throw
 };
 
-// The command has this process's streams, and gets the signals that are sent to it. Its processes
-// that are found using PyTorch without the hook are noted as unseen.
-// Returns nothing if it succeeded, else how it ended: "exited with status 3".
-// Throws Error if it cannot be started, or if the hook could not be compiled or loaded.
-std::string launch(const Launch& request);
+struct Ended {
+  int status = 0;       // as a shell gives it: 128 and the number of a signal that killed it
+  std::string failure;  // empty if it succeeded, else "exited with status 3"
+  // Its processes that were found using PyTorch without the hook, or still running at the end.
+  std::vector<std::string> unseen;
+  // Why a process stopped in our start-up code, as when the hook does not compile; else empty.
+  std::string complaint;
+};
+
+// The command has this process's streams, and gets the signals that are sent to it.
+// Throws Error if it cannot be started.
+Ended launch(const Launch& request);
 
 }  // namespace samebits::audit

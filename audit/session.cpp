@@ -1,37 +1,16 @@
 #include "audit/session.h"
 
-#include <fmt/format.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
-#include <cstdlib>
-#include <system_error>
 
 #include "audit/entries.h"
-#include "core/error.h"
 #include "core/files.h"
 #include "core/installation.h"
-#include "core/interrupt.h"
 #include "reports/compare/findings.h"
 #include "reports/machines.h"
 #include "suites/machine.h"
 
 namespace samebits::audit {
 namespace {
-
-std::filesystem::path private_folder() {
-  const char* variable = std::getenv("TMPDIR");
-  const std::filesystem::path parent = variable != nullptr && *variable != '\0' ? variable : "/tmp";
-  std::string name = absolute(parent / "samebits-audit-XXXXXX").string();
-  const Leftovers leftovers;
-  if (mkdtemp(name.data()) == nullptr) {
-    throw Error(fmt::format("cannot make a temporary folder in {}: {}", parent.string(),
-                            std::generic_category().message(errno)));
-  }
-  leftovers.paths.insert(name);
-  return name;
-}
 
 // The program's own files are named as the user would name them.
 void shorten(CallSite& site, const std::filesystem::path& working_folder) {
@@ -70,7 +49,7 @@ std::string Conclusion::json(const ViewOptions& view) const {
   return audit_json(report, shipped_known_findings(), strict, view);
 }
 
-Session::Session(Options options) : options_(std::move(options)), owner_(getpid()) {
+Session::Session(Options options) : options_(std::move(options)) {
   working_folder_ = std::filesystem::current_path();
   run_.name = options_.name.empty() ? host_name() : options_.name;
   run_.label = options_.label;
@@ -79,33 +58,16 @@ Session::Session(Options options) : options_(std::move(options)), owner_(getpid(
   run_.selection = "audit";
   run_.machine = machine_facts();
   run_.environment = arithmetic_environment();
-  folder_ = private_folder();
-  try {
-    leave_options(folder_, options_);
-    Journal::create(folder_);
-    if (options_.calls) write_file_atomically(*options_.calls, "");
-  } catch (const std::exception&) {
-    remove_folder();
-    throw;
-  }
-}
-
-Session::~Session() {
-  if (getpid() == owner_) remove_folder();
-}
-
-void Session::remove_folder() const {
-  const Leftovers leftovers;
-  std::error_code ignored;
-  remove_all(folder_, ignored);
-  leftovers.paths.erase(folder_);
+  leave_options(folder(), options_);
+  Journal::create(folder());
+  if (options_.calls) write_file_atomically(*options_.calls, "");
 }
 
 Conclusion Session::conclude(const std::string& failure) const {
   Conclusion conclusion{.strict = options_.strict};
   RunRecord& run = conclusion.report.runs.emplace_back(run_);
   run.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
-  const Journal journal(folder_);
+  const Journal journal(folder());
   read_entries(journal, run);
   run.gpus = gpus_in(run.backends);
   AuditRecord& audit = *run.audit;

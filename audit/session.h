@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "audit/options.h"
+#include "audit/private_folder.h"
 #include "reports/views/views.h"
 
 namespace samebits::audit {
@@ -26,25 +27,18 @@ class Session {
  public:
   // Makes a private temporary folder. Throws Error if that, or the file of calls, cannot be made.
   explicit Session(Options options);
-  Session(const Session&) = delete;
-  Session& operator=(const Session&) = delete;
-  // Removes the folder, unless this process is a fork of the one that made it.
-  ~Session();
 
   // For samebits_hook_begin. It is absolute.
-  [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
+  [[nodiscard]] const std::filesystem::path& folder() const { return folder_.path(); }
 
   // From the journal as it stands, whether or not the processes ended well. `failure` is empty,
   // or follows "the program": "exited with status 3", "raised ValueError".
   [[nodiscard]] Conclusion conclude(const std::string& failure = "") const;
 
  private:
-  void remove_folder() const;
-
   Options options_;
-  std::filesystem::path folder_;
+  PrivateFolder folder_{"audit"};
   std::filesystem::path working_folder_;
-  int owner_;      // a process id
   RunRecord run_;  // what is known at the start
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };

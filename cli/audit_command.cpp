@@ -71,9 +71,19 @@ int audit_command(AuditArguments& arguments, const OutputFlags& flags) {
   if (command.empty()) throw Error("name a command, as in: audit -- python train.py");
   prepare_outputs(arguments);
   const audit::Session session(arguments.options);
-  const audit::Conclusion conclusion = session.conclude(audit::launch(
-      {.command = command, .folder = session.folder(), .stdout_to_stderr = flags.json}));
-  deliver(conclusion, arguments, flags);
+  const audit::Ended ended = audit::launch(
+      {.command = command, .folder = session.folder(), .stdout_to_stderr = flags.json});
+  for (const std::string& process : ended.unseen) {
+    audit::note_unseen(session.folder(), "other processes", process);
+  }
+  // What the other processes found is worth having, but must not pass as the whole.
+  const bool is_whole = ended.complaint.empty();
+  const audit::Conclusion conclusion =
+      session.conclude(is_whole ? ended.failure : "had a process that could not load the hook");
+  if (is_whole || !conclusion.report.runs.front().audit->operators.empty()) {
+    deliver(conclusion, arguments, flags);
+  }
+  if (!is_whole) throw Error(ended.complaint);
   return conclusion.status;
 }
 

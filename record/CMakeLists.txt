@@ -7,3 +7,13 @@ samebits_ship(samebits_record_data ${startup})
 samebits_library(record SOURCES options.cpp recorder.cpp
   PUBLIC samebits_trace_file samebits_audit)
 add_dependencies(samebits_record samebits_record_data)
+
+samebits_unit(samebits_trace_file file
+  file/chunks.cpp file/reading.cpp file/steps.cpp file/writing.cpp)
+target_link_libraries(samebits_trace_file PRIVATE xxhash::headers zstd::zstd)
+target_sources(samebits_record PRIVATE losses.cpp)
+
+# The command's own side.
+samebits_library(recording PUBLIC samebits_record
+  PRIVATE samebits_suites nlohmann_json::nlohmann_json)
+samebits_unit(samebits_recording recording recording.cpp summary.cpp)

@@ -6,6 +6,7 @@
 #include <chrono>
 
 #include "core/hash.h"
+#include "record/losses.h"
 
 namespace samebits::record {
 namespace {
@@ -90,7 +91,8 @@ void Recorder::write() {
       if (writer_ == nullptr) writer_ = std::make_unique<PartWriter>(options_.trace, part_);
       writer_->append(step_);
     }
-  } catch (const std::exception&) {
+  } catch (const std::exception& error) {
+    note_loss(folder_, error.what());
     ended_ = true;
     clear_step(step_.number + 1);
     throw;

@@ -16,11 +16,13 @@ void create_trace(const std::filesystem::path& file, const Heading& heading);
 struct Ending {
   std::string failure;  // empty, or "exited with status 3"
   std::vector<std::string> unseen;
+  std::string lost;  // empty, or why a process could not record all its steps
 };
 void end_trace(const std::filesystem::path& file, const Ending& ending);
 
 // Appends one Part. A step is in the file, whole, once `append` has returned. Both throw Error if
-// the file cannot take more, and leave it readable.
+// the file cannot take more, and leave it readable. Any number of processes may write at once,
+// but only one thread of each. Destroying it writes nothing.
 class PartWriter {
  public:
   PartWriter(const std::filesystem::path& file, const Part& part);
@@ -59,6 +61,9 @@ class Trace {
   std::vector<StoredPart> parts;  // in the order in which they began
   std::optional<Ending> ending;   // none if `record` was killed, or the file is cut short
 };
+
+// Whether its first bytes are a trace's, whatever follows them.
+bool begins_as_trace(const std::filesystem::path& file);
 
 // Checks the whole file first. Throws Error, naming the cause, if it is damaged or no trace.
 std::unique_ptr<Trace> open_trace(const std::filesystem::path& file);
