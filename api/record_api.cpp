@@ -1,7 +1,10 @@
 // What record/startup/library.py calls. Not a public interface: both come from one installation.
 // Each function returns null, or the text of an error, which lasts until this thread calls again.
 
+#include <cstring>
+
 #include "api/recording.h"
+#include "core/hash.h"
 #include "record/fingerprint.h"
 
 namespace samebits {
@@ -18,6 +21,10 @@ Reading reading_of(const Tensor& tensor, record::Role role) {
   if (is_float(tensor.format())) reading.sketch = record::sketch_of(tensor);
   if (tensor.size() == 1 && tensor.rank() == 0) reading.number = tensor.values().front();
   return reading;
+}
+
+Reading reading_of(std::span<std::byte> bytes) {
+  return {.hash = record::fingerprint_of(Tensor::over(Format::uint8, bytes))};
 }
 
 }  // namespace
@@ -49,6 +56,49 @@ const char* samebits_record_array(int role, const char* name, bool after, const 
     Item& item = recorder.item(static_cast<record::Role>(role), name);
     item.form = recorder.keep(record::form_of(*known, extents));
     (after ? item.after : item.before) = reading_of(tensor, item.role);
+  });
+}
+
+const char* samebits_record_number(int role, const char* name, bool after, double value) {
+  return samebits_record_array(role, name, after, "float64", nullptr, 0,
+                               std::as_writable_bytes(std::span(&value, 1)).data());
+}
+
+// An option that is no number.
+const char* samebits_record_text(int role, const char* name, const char* value) {
+  using namespace samebits;
+  return with_recorder([&](Recorder& recorder) {
+    Item& item = recorder.item(static_cast<record::Role>(role), name);
+    item.form = recorder.keep(value);
+    item.before = Reading{.hash = Hash().add(item.form).value() | 1};
+  });
+}
+
+const char* samebits_record_generator(const char* name, std::byte* before, int before_size,
+                                      std::byte* after, int after_size, int seeding,
+                                      const char* file, std::int64_t line) {
+  using namespace samebits;
+  return with_recorder([&](Recorder& recorder) {
+    const Reading found = reading_of(std::span(before, static_cast<std::size_t>(before_size)));
+    const Reading left = reading_of(std::span(after, static_cast<std::size_t>(after_size)));
+    Item& item = recorder.item(record::Role::generator, name);
+    item.before = found;
+    item.after = left;
+    item.used = found.hash != left.hash;
+    item.seeding = static_cast<record::Seeding>(seeding);
+    item.source = recorder.keep(file, line);
+  });
+}
+
+// Each of the names ends with a zero.
+const char* samebits_record_sources(int role, const char* names, int size, const char* file,
+                                    std::int64_t line) {
+  using namespace samebits;
+  return with_recorder([&](Recorder& recorder) {
+    const record::SourceLine source = recorder.keep(file, line);
+    for (const char* name = names; name < names + size; name += std::strlen(name) + 1) {
+      recorder.item(static_cast<record::Role>(role), name).source = source;
+    }
   });
 }
 

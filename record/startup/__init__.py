@@ -6,7 +6,10 @@ import importlib
 from collections.abc import Callable
 
 # Once a module has been imported, these modules of this package each `attach()` to it.
-ATTACHMENTS: dict[str, tuple[str, ...]] = {}
+ATTACHMENTS: dict[str, tuple[str, ...]] = {
+    "random": ("python_generators",),
+    "numpy.random": ("numpy_generators",),
+}
 
 folder = ""  # the one that `samebits record` made
 

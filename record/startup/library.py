@@ -7,7 +7,6 @@ import ctypes
 import enum
 import functools
 import os
-import struct
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -53,6 +52,8 @@ class Source(NamedTuple):
 
 # Each adds its state to a step that is about to end. It is told whether that is the closing one.
 contributors: list[Callable[[bool], None]] = []
+waiting_gaps: dict[tuple[str, str], None] = {}
+MOST_WAITING_GAPS = 64
 
 
 @functools.cache
@@ -76,16 +77,21 @@ def library() -> ctypes.CDLL:
 
 
 @functools.cache
-def complain(text: bytes) -> None:
-    print("samebits: the trace is incomplete:", os.fsdecode(text), file=sys.stderr)
+def complain(complaint: bytes) -> None:
+    print("samebits: the trace is incomplete:", os.fsdecode(complaint), file=sys.stderr)
+
+
+@functools.cache
+def entry(name: str) -> Any:
+    function = getattr(library(), "samebits_record_" + name)
+    function.restype = ctypes.c_char_p
+    return function
 
 
 def call(name: str, *arguments: Any) -> None:
     """A failure to record must not end the program."""
-    function = getattr(library(), "samebits_record_" + name)
-    function.restype = ctypes.c_char_p
     encoded = [a.encode(errors="backslashreplace") if isinstance(a, str) else a for a in arguments]
-    if complaint := function(*encoded):
+    if complaint := entry(name)(*encoded):
         complain(complaint)
 
 
@@ -104,7 +110,12 @@ def array(role: Role, name: str, values: Any, *, after: bool = False) -> None:
 
 
 def number(role: Role, name: str, value: float, *, after: bool = False) -> None:
-    memory(role, name, "float64", (), struct.pack("d", value), after=after)
+    call("number", role, name, ctypes.c_bool(after), ctypes.c_double(value))
+
+
+def text(role: Role, name: str, value: str) -> None:
+    """An option that is no number."""
+    call("text", role, name, value)
 
 
 def state(role: Role, name: str, data: bytes, *, after: bool = False) -> None:
@@ -124,8 +135,33 @@ def traits(
     call("traits", role, name, descent, ctypes.c_bool(used), seeding, source.file, line)
 
 
+def joined(names: Sequence[str]) -> bytes:
+    return "".join(name + "\0" for name in names).encode(errors="backslashreplace")
+
+
+def sources(role: Role, names: bytes, source: Source) -> None:
+    """Of many items at once, whose names are `joined`."""
+    call("sources", role, names, len(names), source.file, ctypes.c_int64(source.line))
+
+
+def generator(name: str, before: bytes, after: bytes, seeding: Seeding, source: Source) -> None:
+    line = ctypes.c_int64(source.line)
+    call("generator", name, before, len(before), after, len(after), seeding, source.file, line)
+
+
 def gap(kind: str, name: str) -> None:
     call("gap", kind, name)
+
+
+def gap_later(kind: str, name: str) -> None:
+    """With the next step, if there is one: it is no reason to start recording."""
+    if len(waiting_gaps) < MOST_WAITING_GAPS:
+        waiting_gaps[kind, name] = None
+
+
+def failed(reader: Callable[..., object], error: Exception) -> None:
+    subject = reader.__module__.rpartition(".")[2].replace("_", " ")
+    gap_later("state", f"{subject} ({type(error).__name__}: {error})")
 
 
 def contribute(closing: bool) -> None:
@@ -133,7 +169,9 @@ def contribute(closing: bool) -> None:
         try:
             contributor(closing)
         except Exception as error:
-            gap("state", f"{type(error).__name__}: {error}")
+            failed(contributor, error)
+    while waiting_gaps:
+        gap(*waiting_gaps.popitem()[0])
 
 
 def end_step(source: Source, samples: int = 0) -> None:
