@@ -1,9 +1,85 @@
 #include "diff/rounding.h"
 
-namespace samebits::diff {
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
-void explain_rounding(const Both<MadeCall>& /*calls*/, Difference& difference) {
-  difference.detail = "The inputs are equal, and both results are legal roundings.";
+#include <algorithm>
+
+#include "diff/causes.h"
+#include "diff/settings.h"
+#include "reports/text.h"
+
+namespace samebits::diff {
+namespace {
+
+constexpr std::size_t kMostSettingsNamed = 6;
+
+Setup setup_of(const MadeCall& made) {
+  Setup setup{made.heading, {}};
+  if (const auto& devices = made.step->devices) {
+    const auto found = devices->find(made.call->device);
+    if (found != devices->end()) setup.device = found->second;
+  }
+  return setup;
+}
+
+// What chooses between two kernels for one job, where that is the script's own choice.
+std::string choice_of_kernel(const Both<MadeCall>& calls) {
+  const record::CallPrint& a = *calls[0].call;
+  const record::CallPrint& b = *calls[1].call;
+  if (a.operation == b.operation || a.device.substr(0, 3) != b.device.substr(0, 3)) return "";
+  if (a.phase == record::Phase::optimizer) {
+    return "Give both optimizers the same `foreach` and `fused`.";
+  }
+  if (a.within.find("scaled_dot_product") != std::string_view::npos) {
+    return "Choose one back end for both, with torch.nn.attention.sdpa_kernel.";
+  }
+  return "";
+}
+
+std::string remedy_for(const Both<MadeCall>& calls, const Equalising& equal,
+                       const std::string& cause) {
+  std::vector<std::string> sentences;
+  if (cause == "atomics") {
+    sentences.emplace_back("Call torch.use_deterministic_algorithms(True) in both scripts.");
+  }
+  if (const std::string choice = choice_of_kernel(calls); !choice.empty()) {
+    sentences.push_back(choice);
+  }
+  sentences.insert(sentences.end(), equal.sentences.begin(), equal.sentences.end());
+  if (!sentences.empty()) return fmt::to_string(fmt::join(sentences, " "));
+  return "No recorded setting differs. A kernel may also go by how its tensors lie in memory "
+         "(strides, channels_last, alignment), or by timing, as with cudnn.benchmark.";
+}
+
+}  // namespace
+
+void explain_rounding(const Both<MadeCall>& calls, Difference& difference) {
+  const record::CallPrint& a = *calls[0].call;
+  const record::CallPrint& b = *calls[1].call;
+  difference.detail = a.draw ? "The generator states are equal, and both results are valid draws."
+                             : "The inputs are equal, and both results are legal roundings.";
+  if (a.operation != b.operation) {
+    difference.detail += fmt::format(" A ran {}, and B {}.", a.operation, b.operation);
+  }
+  if (const auto found =
+          measured_cause({calls[0].step->judgement(a), calls[1].step->judgement(b)})) {
+    difference.cause = found->cause;
+    difference.detail += " " + found->sentence;
+  }
+  const Both<Setup> setups{setup_of(calls[0]), setup_of(calls[1])};
+  const std::vector<SettingChange> changes = differing_settings(setups);
+  if (!changes.empty()) {
+    difference.detail +=
+        fmt::format(" Settings, from A to B: {}.", changes_text(changes, kMostSettingsNamed));
+  }
+  for (const SettingChange& change : changes) {
+    difference.figures["a." + change.name] = change.from;
+    difference.figures["b." + change.name] = change.to;
+  }
+  const Equalising equal = equalising(setups);
+  if (!equal.variables.empty()) difference.figures["variables"] = equal.variables;
+  difference.remedy = remedy_for(calls, equal, difference.cause);
 }
 
 }  // namespace samebits::diff

@@ -20,3 +20,6 @@ samebits_unit(samebits_trace optimizers aten/grad_scaler.cpp aten/optimizers.cpp
               aten/draws/varying.cpp)
 samebits_unit(samebits_trace layers aten/exact_reductions.cpp aten/losses.cpp
               aten/normalisations.cpp aten/reductions.cpp)
+
+samebits_unit(samebits_trace causes causes/families.cpp causes/fusing.cpp causes/prints.cpp
+              causes/survey.cpp)

@@ -99,6 +99,10 @@ Prober::Answer Prober::put(std::size_t check, const Call& values) const {
   return answer;
 }
 
+Kernel Prober::kernel_of(std::size_t check) const {
+  return [this, check](const Call& values) { return put(check, values).piece.outputs; };
+}
+
 Traits Prober::traits_of(std::size_t check) const {
   if (!circumstances_.rerun || binder_.call().op.random || elements_ > kLargestExperiment)
     return {};
@@ -108,10 +112,9 @@ Traits Prober::traits_of(std::size_t check) const {
     for_each_operand(binder_.call().arguments, [&](const Ref&, const Operand& operand) {
       expanded |= is_expanded(operand.tensor);
     });
-    const Kernel kernel = [&](const Call& values) { return put(check, values).piece.outputs; };
     try {
       return expanded ? Presence::unknown
-                      : measured_traits(binder_.checks[check].call, kernel)(trait);
+                      : measured_traits(binder_.checks[check].call, kernel_of(check))(trait);
     } catch (const Unsupported&) {
       return Presence::unknown;
     }

@@ -13,6 +13,8 @@ class Prober {
   // All three must outlive it, and what it returns. `binder` has been through `bind`.
   Prober(const aten::Bind& bind, const aten::Binder& binder, const Circumstances& circumstances);
 
+  // The kernel behind a check. It throws Unsupported for values that have no way to it.
+  [[nodiscard]] Kernel kernel_of(std::size_t check) const;
   // What experiments show of the kernel behind a check. Empty if they would cost too much.
   [[nodiscard]] Traits traits_of(std::size_t check) const;
   // Where the check's allowance is too loose for its own data to settle it, amends the judgement by

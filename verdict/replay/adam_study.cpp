@@ -172,7 +172,9 @@ void ask_for_roots(std::vector<Sample>& samples, Format format, const Kernel& ke
 class AdamStudy final : public Study {
  public:
   AdamStudy(const Call& call, const Reach& reach)
-      : probes_(adam_probes(call)), format_(call.input("p").format()), reach_(reach) {}
+      : probes_(reach.probed ? adam_probes(call) : std::vector<Call>()),
+        format_(call.input("p").format()),
+        reach_(reach) {}
 
   Facts measure(std::span<const Observation> seen, const Kernel& kernel,
                 std::size_t /*threads*/) override {

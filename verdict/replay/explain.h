@@ -30,6 +30,8 @@ struct Reach {
   bool other_operations = false;
   // Its facts will be set beside another kernel's, so mere fingerprints are of use.
   bool for_contrast = false;
+  // False if a step of Adam cannot be run again. Its forms are then fitted to what was seen.
+  bool probed = true;
 };
 
 // Explains any number of kernels on one call. They share the probes, and those that answer alike
