@@ -68,8 +68,7 @@ void Recorder::end_step() {
 void Recorder::end_part() {
   step_.closing = true;
   for (Contributor* contributor : contributors_) contributor->complete(step_);
-  const bool is_idle = writer_ == nullptr && step_.calls.empty() && step_.gaps.empty() &&
-                       (part_.kind == PartKind::process || part_.kind == PartKind::rank);
+  const bool is_idle = writer_ == nullptr && step_.calls.empty() && step_.gaps.empty();
   if (!is_idle) write();
   ended_ = true;
 }
@@ -82,6 +81,16 @@ void Recorder::begin_part(Part part) {
   noted_gaps_.clear();
   clear_step(1);
   for (Contributor* contributor : contributors_) contributor->restart();
+}
+
+void Recorder::relabel_part(Part part) {
+  part.id = part_.id;
+  part_ = std::move(part);
+}
+
+void Recorder::write_whole_part(Part part) {
+  part.id = new_part_id();
+  PartWriter(options_.trace, part).append({.closing = true});
 }
 
 // After a failure nothing more is written: a trace has no holes.
@@ -111,6 +120,7 @@ void Recorder::clear_step(std::int64_t number) {
   step_.judgements.clear();
   step_.further_calls = step_.further_hash = 0;
   step_.items.clear();
+  step_.deliveries.clear();
   step_.gaps.clear();
   item_places_.clear();
   if (texts_.size() > kMostKeptTexts) texts_.clear();

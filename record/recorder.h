@@ -45,6 +45,10 @@ class Recorder {
   void end_part();
   // Drops whatever of the current Part is unwritten, as a fork must. Chooses the id.
   void begin_part(Part part);
+  // Keeps the id and the step, which must be the first.
+  void relabel_part(Part part);
+  // One that has no steps, beside the current one.
+  void write_whole_part(Part part);
 
   std::recursive_mutex mutex;
 

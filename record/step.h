@@ -134,6 +134,15 @@ struct Gap {
   Text name;
 };
 
+// Consecutive batches that a DataLoader's workers handed over. Those that they only prefetched are
+// in none.
+struct Delivery {
+  std::uint64_t pass = 0;  // as in the workers' Parts
+  std::int64_t first = 0;  // counted within the pass, as in the workers' steps
+  std::int64_t count = 0;
+};
+
+inline constexpr std::size_t kMostDeliveries = 4096;             // of one step
 inline constexpr std::size_t kMostCalls = std::size_t{1} << 17;  // of one step
 
 // All that happened since the step before, up to the end of an optimizer's step. The first one
@@ -153,6 +162,7 @@ struct Step {
   std::uint64_t further_hash = 0;
 
   std::vector<Item> items;
+  std::vector<Delivery> deliveries;
   std::vector<Gap> gaps;  // each in the first step that has it
   std::shared_ptr<const std::map<std::string, Description, std::less<>>> devices;  // may be null
   std::shared_ptr<const void> texts;                                               // keeps them

@@ -52,6 +52,8 @@ class Fields {
     coder_.list(step.judgements, kMostCalls, "judgements in a step", *this);
     coder_.list(step.gaps, kMostEntries, "gaps in a step",
                 [&](auto& gap) { texts(gap.kind, gap.name); });
+    coder_.list(step.deliveries, kMostDeliveries, "deliveries in a step",
+                [&](auto& delivery) { words(delivery.pass, delivery.first, delivery.count); });
   }
 
   void operator()(Field<CallPrint>& call) {

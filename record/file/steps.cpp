@@ -22,6 +22,11 @@ void check_ranges(const Step& step) {
   if (!is_count(step.number) || !is_count(step.samples)) {
     throw Malformed("a step's number or samples are out of range");
   }
+  for (const Delivery& delivery : step.deliveries) {
+    if (!is_count(delivery.first) || !is_count(delivery.count)) {
+      throw Malformed("a step's batches are out of range");
+    }
+  }
   for (const CallPrint& call : step.calls) {
     if (std::size_t{call.first_tensor} + call.input_count + call.output_count >
         step.tensors.size()) {

@@ -9,6 +9,13 @@ from collections.abc import Callable
 ATTACHMENTS: dict[str, tuple[str, ...]] = {
     "random": ("python_generators",),
     "numpy.random": ("numpy_generators",),
+    "multiprocessing.process": ("children",),
+    "multiprocessing.pool": ("pools",),
+    "concurrent.futures.process": ("pools",),
+    "torch.distributed": ("torch_ranks",),
+    "torch.utils.data.dataloader": ("torch_workers",),
+    "ray": ("ray_tasks",),
+    "ray.tune": ("tune_driver", "tune_trials"),
 }
 
 folder = ""  # the one that `samebits record` made

@@ -123,13 +123,14 @@ def contribute(_closing: bool) -> None:
             followed.pop(key, None)
 
 
-def restart() -> None:
-    """A new Part begins, which knows nothing of earlier seedings."""
+def restart(*, keep_seedings: bool) -> None:
+    """A new Part begins. A fork inherits the seedings, but a trial cannot count on earlier ones."""
     for key, generator in list(followed.items()):
         if generator.is_dropped():
             del followed[key]
         else:
-            generator.start = Start(generator.read(generator.subject), Seeding.NONE, Source())
+            known = generator.start if keep_seedings else Start(b"", Seeding.NONE, Source())
+            generator.start = known._replace(state=generator.read(generator.subject))
             generator.saved.clear()
 
 

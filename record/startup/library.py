@@ -73,6 +73,9 @@ def library() -> ctypes.CDLL:
         leave(status)
 
     vars(os)["_exit"] = end_and_leave
+    from . import parts  # which needs this module
+
+    parts.start()
     return loaded
 
 
