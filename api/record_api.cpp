@@ -90,6 +90,14 @@ const char* samebits_record_generator(const char* name, std::byte* before, int b
   });
 }
 
+const char* samebits_record_draw(const char* generator, const char* function, const char* file,
+                                 std::int64_t line) {
+  return with_recorder([&](Recorder& recorder) {
+    recorder.item(samebits::record::Role::generator, generator)
+        .draws.push_back({recorder.keep(function), recorder.keep(file, line)});
+  });
+}
+
 // Each of the names ends with a zero.
 const char* samebits_record_sources(int role, const char* names, int size, const char* file,
                                     std::int64_t line) {

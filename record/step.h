@@ -105,8 +105,15 @@ enum class Role : std::uint8_t {
   other,  // given to a snapshot under a name that says nothing
 };
 
-// How a generator last got a state other than by drawing, within this Part.
-enum class Seeding : std::uint8_t { none, seeded, restored };
+// How a generator last got a state other than by drawing, within this Part. `late` is its
+// first seeding, in the step that has it, if the program had drawn from it by then.
+enum class Seeding : std::uint8_t { none, seeded, restored, late };
+
+// A line that drew from Python's or NumPy's generator, whose draws are not among the calls.
+struct HostDraw {
+  Text function;  // "numpy.random.permutation"
+  SourceLine source;
+};
 
 // One piece of the training's state. Role and name identify it from step to step and run to run.
 struct Item {
@@ -126,6 +133,7 @@ struct Item {
   // What set a rate or count, seeded, restored or made a generator, loaded or first read a batch,
   // or made or last loaded the model or optimizer.
   SourceLine source;
+  std::vector<HostDraw> draws;  // the first few since `before`, each once
 };
 
 // Something that could not be seen or read.

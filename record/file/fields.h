@@ -85,8 +85,13 @@ class Fields {
     coder_.maybe(item.after, *this);
     each(item.descent);
     coder_.flag(item.used);
-    coder_.choice(item.seeding, Seeding::restored);
+    coder_.choice(item.seeding, Seeding::late);
     each(item.source);
+    coder_.list(item.draws, kMostEntries, "lines that drew from a generator", *this);
+  }
+  void operator()(Field<HostDraw>& draw) {
+    texts(draw.function);
+    each(draw.source);
   }
 
   void operator()(Field<Reading>& reading) {

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import sys
+import types
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -12,6 +14,7 @@ from .naming import assigned_name, unused
 from .sources import is_users, users_line
 
 MOST_GENERATORS = 256
+MOST_DRAWS = 16
 MOST_SAVED_STATES = 1024
 
 
@@ -21,6 +24,7 @@ class Start(NamedTuple):
     state: bytes
     seeding: Seeding
     source: Source
+    draws: dict[tuple[str, Source], None]  # the functions that have drawn since, and where
 
 
 class Generator:
@@ -30,8 +34,10 @@ class Generator:
         self.wanted_name = name
         self.name = ""  # settled when its first step ends, by when its forerunner is gone
         self.named: Callable[[Any, str], None] = lambda _subject, _name: None
-        self.start = Start(read(subject), Seeding.NONE, Source())
+        self.start = Start(read(subject), Seeding.NONE, Source(), {})
         self.saved: dict[int, Start] = {}  # by the hash of each state taken in this step
+        self.drew_unseeded = False  # as far as its latest seeding can tell
+        self.notes_draws = False
 
     def is_dropped(self) -> bool:
         return sys.getrefcount(self.subject) <= 2  # this object's reference, and the call's
@@ -65,10 +71,50 @@ def user_is_calling() -> bool:
     return is_users(frame.f_code.co_filename)
 
 
+def note_draws_through(module: Any, subject: Any) -> None:
+    """Of the module's functions, which are that generator's methods. So are their stand-ins."""
+    generator = followed[id(subject)]
+    generator.notes_draws = True
+
+    def noting(method: Any, function: str) -> Any:
+        @functools.wraps(method)
+        def draw(_subject: Any, *arguments: Any, **options: Any) -> Any:
+            draws = generator.start.draws
+            if len(draws) < MOST_DRAWS and (source := calling_line()):
+                draws[function, source] = None
+            return method(*arguments, **options)
+
+        return types.MethodType(draw, subject)
+
+    for name in module.__all__:
+        method = getattr(module, name)
+        if getattr(method, "__self__", None) is subject and name != "seed" and "state" not in name:
+            setattr(module, name, noting(method, f"{module.__name__}.{name}"))
+
+
+def calling_line() -> Source | None:
+    """Of whoever called the caller, if that is the user."""
+    frame = sys._getframe(1).f_back
+    if frame is None or not is_users(frame.f_code.co_filename):
+        return None
+    return Source(frame.f_code.co_filename, frame.f_lineno)
+
+
+def about_to_seed(subject: Any, *_arguments: Any, **_options: Any) -> None:
+    """Libraries draw from Python's and NumPy's as they are imported, which is no mistake."""
+    generator = followed.get(id(subject))
+    if generator and generator.start.seeding == Seeding.NONE:
+        start = generator.start
+        is_moved = generator.read(subject) != start.state
+        generator.drew_unseeded = bool(start.draws) if generator.notes_draws else is_moved
+
+
 def seeded(subject: Any, *, repeatably: bool = True) -> None:
     if generator := followed.get(id(subject)):
-        seeding = Seeding.SEEDED if repeatably else Seeding.NONE
-        generator.start = Start(generator.read(subject), seeding, users_line())
+        is_late = generator.drew_unseeded or generator.start.seeding == Seeding.LATE
+        seeding = Seeding.NONE if not repeatably else Seeding.LATE if is_late else Seeding.SEEDED
+        generator.start = Start(generator.read(subject), seeding, users_line(), {})
+        generator.drew_unseeded = False
 
 
 def saved(subject: Any, *_arguments: Any, **_options: Any) -> None:
@@ -83,7 +129,7 @@ def restored(subject: Any, *_arguments: Any, **_options: Any) -> None:
     if generator := followed.get(id(subject)):
         state = generator.read(subject)
         earlier = generator.saved.get(hash(state))
-        generator.start = earlier or Start(state, Seeding.RESTORED, users_line())
+        generator.start = earlier or Start(state, Seeding.RESTORED, users_line(), {})
 
 
 def forget_superseded() -> None:
@@ -110,14 +156,20 @@ def contribute(_closing: bool) -> None:
     if not all(generator.name for generator in list(followed.values())):
         settle_names()
     for key, generator in list(followed.items()):
-        before, seeding, source = generator.start
+        before, seeding, source, draws = generator.start
         try:
             after = generator.read(generator.subject)
         except Exception as error:
             library.gap("state", f"the generator {generator.name} ({error})")
             continue
-        library.generator(generator.name, before, after, seeding, source)
-        generator.start = Start(after, seeding, source)
+        first_line = next((line for _, line in list(draws)), Source())
+        library.generator(
+            generator.name, before, after, seeding, source if source.file else first_line
+        )
+        for function, line in list(draws):
+            library.draw(generator.name, function, line)
+        lasting = Seeding.SEEDED if seeding == Seeding.LATE else seeding
+        generator.start = Start(after, lasting, source, {})
         generator.saved.clear()
         if generator.is_dropped():
             followed.pop(key, None)
@@ -129,8 +181,8 @@ def restart(*, keep_seedings: bool) -> None:
         if generator.is_dropped():
             del followed[key]
         else:
-            known = generator.start if keep_seedings else Start(b"", Seeding.NONE, Source())
-            generator.start = known._replace(state=generator.read(generator.subject))
+            known = generator.start if keep_seedings else Start(b"", Seeding.NONE, Source(), {})
+            generator.start = known._replace(state=generator.read(generator.subject), draws={})
             generator.saved.clear()
 
 

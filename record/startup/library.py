@@ -43,6 +43,7 @@ class Seeding(enum.IntEnum):
     NONE = 0
     SEEDED = 1
     RESTORED = 2
+    LATE = 3
 
 
 class Source(NamedTuple):
@@ -150,6 +151,10 @@ def sources(role: Role, names: bytes, source: Source) -> None:
 def generator(name: str, before: bytes, after: bytes, seeding: Seeding, source: Source) -> None:
     line = ctypes.c_int64(source.line)
     call("generator", name, before, len(before), after, len(after), seeding, source.file, line)
+
+
+def draw(generator: str, function: str, source: Source) -> None:
+    call("draw", generator, function, source.file, ctypes.c_int64(source.line))
 
 
 def gap(kind: str, name: str) -> None:

@@ -75,13 +75,19 @@ def watch_random_states(random: Any) -> None:
         generators.seeded(generator, repeatably=seed is not None)
 
     after_each_call(random.RandomState, "__init__", made)
-    after_each_call(random.RandomState, "seed", seeded)
+    after_each_call(random.RandomState, "seed", seeded, beforehand=generators.about_to_seed)
     after_each_call(random.RandomState, "get_state", generators.saved)
     after_each_call(random.RandomState, "set_state", generators.restored)
     for module in (random, random.mtrand):
-        after_each_call(module, "seed", lambda seed=None: seeded(default, seed))
+        after_each_call(
+            module,
+            "seed",
+            lambda seed=None: seeded(default, seed),
+            beforehand=lambda seed=None: generators.about_to_seed(default),
+        )
         module.get_state, module.set_state = default.get_state, default.set_state
     generators.follow(default, read, "numpy")
+    generators.note_draws_through(random, default)
 
 
 def attach() -> None:

@@ -10,6 +10,8 @@ from typing import Any
 
 from . import library
 
+Observer = Callable[..., None]
+
 # As in CPython's object.h: two bits of a type's flags, and which words of a type follow its header.
 IMMUTABLE = 1 << 8
 HEAP_TYPE = 1 << 9
@@ -50,7 +52,16 @@ def never() -> bool:
     return False
 
 
-def after_each_call(owner: Any, name: str, observer: Callable[..., None]) -> None:
+def tell(observer: Observer, arguments: Any, options: Any) -> None:
+    try:
+        observer(*arguments, **options)
+    except Exception as error:
+        library.failed(observer, error)
+
+
+def after_each_call(
+    owner: Any, name: str, observer: Observer, *, beforehand: Observer | None = None
+) -> None:
     """The observer gets the call's arguments once it has returned. What it raises is a gap."""
     original = getattr(owner, name)
     compiler = getattr(sys.modules.get("torch"), "compiler", None)
@@ -58,12 +69,12 @@ def after_each_call(owner: Any, name: str, observer: Callable[..., None]) -> Non
 
     @functools.wraps(original)
     def observed(*arguments: Any, **options: Any) -> Any:
+        if is_compiling():
+            return original(*arguments, **options)
+        if beforehand is not None:
+            tell(beforehand, arguments, options)
         result = original(*arguments, **options)
-        if not is_compiling():
-            try:
-                observer(*arguments, **options)
-            except Exception as error:
-                library.failed(observer, error)
+        tell(observer, arguments, options)
         return result
 
     replace(owner, name, observed)

@@ -30,11 +30,12 @@ def attach() -> None:
         generators.seeded(generator, repeatably=a is not None)
 
     after_each_call(random.Random, "__init__", made)
-    after_each_call(random.Random, "seed", seeded)
+    after_each_call(random.Random, "seed", seeded, beforehand=generators.about_to_seed)
     after_each_call(random.Random, "getstate", generators.saved)
     after_each_call(random.Random, "setstate", generators.restored)
     for name in ("seed", "getstate", "setstate"):
         setattr(random, name, getattr(random._inst, name))
     generators.follow(random._inst, read, "python")
+    generators.note_draws_through(random, random._inst)
     # `random` has just seeded it afresh.
     os.register_at_fork(after_in_child=lambda: generators.seeded(random._inst, repeatably=False))

@@ -5,7 +5,8 @@ from __future__ import annotations
 import functools
 import os
 import sys
-from types import FrameType
+from collections.abc import Container
+from types import CodeType, FrameType
 from typing import Any
 
 from .library import Source
@@ -22,10 +23,10 @@ def is_users(file: str) -> bool:
     return not installed and not file.startswith((SHIPPED, STANDARD))
 
 
-def users_line() -> Source:
+def users_line(skipped: Container[CodeType] = ()) -> Source:
     """The innermost outside installed packages and the standard library."""
     frame: FrameType | None = sys._getframe(1)
-    while frame is not None and not is_users(frame.f_code.co_filename):
+    while frame is not None and (not is_users(frame.f_code.co_filename) or frame.f_code in skipped):
         frame = frame.f_back
     return Source() if frame is None else Source(frame.f_code.co_filename, frame.f_lineno)
 
