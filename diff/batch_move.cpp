@@ -1,0 +1,113 @@
+#include "diff/batch_move.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "diff/batches.h"
+#include "diff/schedule.h"
+#include "reports/text.h"
+
+namespace samebits::diff {
+namespace {
+
+struct Move {
+  std::int64_t samples;  // seen before the checkpoint
+  std::int64_t size;     // of the new batch
+  // Rounded down, so that no sample is skipped.
+  [[nodiscard]] std::int64_t step() const { return samples / size; }
+  [[nodiscard]] std::int64_t repeated() const { return samples % size; }
+};
+
+// The earlier run's rates from the sample at which the new step starts, that one's first.
+std::vector<double> rates_from(const History& history, std::int64_t sample) {
+  std::vector<double> rates;
+  for (const History::Moment& moment : history.moments()) {
+    const bool is_last = &moment == &history.moments().back();
+    if (moment.rate && (is_last || moment.samples_before + moment.samples > sample)) {
+      rates.push_back(*moment.rate);
+    }
+  }
+  return rates;
+}
+
+// The new step starts up to one new batch before the checkpoint, or one after if the user rounded
+// up. The schedule is taken to go on that far at twice its last pace at most.
+bool follows_on(double rate, const std::vector<double>& rates, const History& history, const Move& move) {
+  const auto [low, high] = std::ranges::minmax(rates);
+  const double steps = std::max(1.0, static_cast<double>(move.size) / static_cast<double>(history.batch_size()));
+  const double reach = 2 * steps * history.last_rate_change();
+  return are_one_rate(rate, std::clamp(rate, low - reach, high + reach));
+}
+
+// The count that went on by steps. A scheduler that counts epochs follows the samples by itself.
+const Item* kept_count(const Seam& seam, const Step& first, const Move& move) {
+  for (const auto& [name, count] : counts_of(first)) {
+    const auto expected = seam.earlier.next_counts().find(name);
+    if (expected != seam.earlier.next_counts().end() && std::abs(count - expected->second) <= 1 &&
+        count + 1 >= static_cast<double>(seam.earlier.steps()) &&
+        std::abs(count - static_cast<double>(move.step())) > 1) {
+      return find_item(first, Role::count, name);
+    }
+  }
+  return nullptr;
+}
+
+std::string lining_of(const History& history, const Move& move) {
+  const auto whole = [](std::int64_t count) { return with_commas(static_cast<std::size_t>(count)); };
+  const std::int64_t size = history.batch_size();
+  const bool is_even = history.samples() % size == 0;
+  return fmt::format("{} steps of {}{} are {} samples, so step {} at batch {}{}",
+                     whole(is_even ? history.samples() / size : history.steps()),
+                     is_even ? "" : "up to ", whole(size), whole(move.samples), whole(move.step()),
+                     whole(move.size),
+                     move.repeated() == 0 ? "" : fmt::format(" ({} samples repeat)", whole(move.repeated())));
+}
+
+}  // namespace
+
+void compare_batch_move(Ledger& ledger, const Seam& seam) {
+  const std::size_t later = *ledger.resumed;
+  const Step& first = *seam.steps[later];
+  const Move move{seam.earlier.samples(), first.samples};
+  const std::string lining = lining_of(seam.earlier, move);
+  ledger.compared().lining += fmt::format(" By samples seen, {}.", lining);
+
+  const Items items{first_item(*seam.steps[0], Role::rate), first_item(*seam.steps[1], Role::rate)};
+  const std::optional<double> rate = number_in(earliest(items[later]));
+  const std::vector<double> rates = rates_from(seam.earlier, move.step() * move.size);
+  const bool has_rates = rate && !rates.empty();
+  const Item* count = kept_count(seam, first, move);
+  // A count that drives no schedule may stay as it is.
+  const bool is_scheduled = !has_rates || seam.earlier.has_rate_varied() || seam.later.has_rate_varied();
+  if ((count != nullptr && is_scheduled) || (has_rates && !follows_on(*rate, rates, seam.earlier, move))) {
+    Difference difference = state_difference(
+        "schedule", {spot_of(*seam.steps[0], items[0]), spot_of(*seam.steps[1], items[1])}, later);
+    if (items[later] == nullptr) difference.spots[later] = spot_of(first, count);
+    difference.tensor = (items[later] != nullptr ? items[later] : count)->name;
+    difference.figures = {{"samples", std::to_string(move.samples)},
+                          {"step", std::to_string(move.step())},
+                          {"repeated", std::to_string(move.repeated())}};
+    difference.detail = fmt::format("{} changes the batch size, and {}: {}.", kSideNames[later],
+                                    count == nullptr ? "its schedule does not follow the samples"
+                                                     : fmt::format("keeps the step count at {}", number_text(*earliest(count)->number)),
+                                    lining);
+    if (has_rates) {
+      difference.figures.insert({{"rate", number_text(rates.front())}, {"found", number_text(*rate)}});
+      difference.detail += fmt::format(" The rate that goes with it is {:.6g}, and {} uses {:.6g}.",
+                                       rates.front(), kSideNames[later], *rate);
+    }
+    difference.remedy = fmt::format(
+        "Resume at step {}, with a schedule that is written in samples. Saving the samples seen, "
+        "and not the step count, makes that so at any batch size.", move.step());
+    ledger.add("schedule", std::move(difference));
+  }
+  Both<std::int64_t> sizes{move.size, move.size};
+  sizes[1 - later] = seam.earlier.batch_size();
+  Difference data = batch_size_difference(seam.steps, sizes);
+  data.blamed = later;
+  ledger.add("data", std::move(data));
+}
+
+}  // namespace samebits::diff

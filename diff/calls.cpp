@@ -1,0 +1,262 @@
+#include "diff/calls.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "diff/arithmetic.h"
+#include "reports/text.h"
+
+namespace samebits::diff {
+namespace {
+
+using record::Phase;
+
+// Memory that nothing has written has no values to differ in.
+bool are_equal(const TensorPrint& a, const TensorPrint& b) {
+  return a.hash == b.hash || a.hash == 0 || b.hash == 0;
+}
+
+bool are_all_equal(std::span<const TensorPrint> a, std::span<const TensorPrint> b) {
+  return std::ranges::equal(a, b, are_equal);
+}
+
+const CallPrint* last_draw(std::span<const CallPrint> calls) {
+  const auto found = std::find_if(calls.rbegin(), calls.rend(),
+                                  [](const CallPrint& call) { return call.draw.has_value(); });
+  return found == calls.rend() ? nullptr : &*found;
+}
+
+}  // namespace
+
+CallWalk::CallWalk(Ledger& ledger, Generators& generators, const Steps& steps)
+    : ledger_(ledger),
+      generators_(generators),
+      steps_(steps),
+      stretches_(align(steps)),
+      unmatched_(steps, stretches_),
+      trains_(ledger.sides[0].part->steps > 0 || ledger.sides[1].part->steps > 0) {}
+
+void CallWalk::walk() {
+  for (std::size_t i = 0; i < stretches_.size(); ++i) {
+    const Stretch& stretch = stretches_[i];
+    if (!stretch.unmatched[0].empty() || !stretch.unmatched[1].empty()) visit_unmatched(i);
+    if (stretch.matched[0] != nullptr) visit_matched(stretch.matched);
+  }
+  if (steps_[0]->further_hash != steps_[1]->further_hash && !ledger_.is_resuming() &&
+      ledger_.outcome.differences.empty()) {
+    ledger_.add("further calls",
+                {.spots = {spot_of(*steps_[0], nullptr), spot_of(*steps_[1], nullptr)},
+                 .detail = fmt::format("The calls beyond this step's first {} differ. They share "
+                                       "one hash.", with_commas(record::kMostCalls)),
+                 .remedy = "End steps sooner, with samebits.snapshot."});
+  }
+}
+
+void CallWalk::visit_unmatched(std::size_t index) {
+  const Stretch& stretch = stretches_[index];
+  Both<std::span<const CallPrint>> kernels;  // from the first to the last that does a shared job
+  bool is_learned_job = false;
+  for (const std::size_t side : {0, 1}) {
+    for (const CallPrint& call : stretch.unmatched[side]) {
+      if (!unmatched_.is_other_kernel(index, side, call)) {
+        visit_extra(side, call, stretch);
+        continue;
+      }
+      kernels[side] = {kernels[side].empty() ? &call : kernels[side].data(), &call + 1};
+      is_learned_job = is_learned_job || is_learned(*steps_[side], call);
+      const Judgement* judgement = steps_[side]->judgement(call);
+      if (is_fault(judgement) || (judgement != nullptr && judgement->requested())) {
+        enter_fault(ledger_, *steps_[side], call, side);
+      }
+    }
+  }
+  const Calls draws{last_draw(kernels[0]), last_draw(kernels[1])};
+  if (draws[0] != nullptr && draws[1] != nullptr && !generators_.compare(draws) && is_learned_job &&
+      generators_.explain(Effect::drawn_tensor)) {
+    ledger_.has_diverged = true;
+  }
+  if (!is_learned_job || ledger_.has_diverged) return;
+  // Where one side needs no call of its own for it, the next one does that work too.
+  for (const std::size_t side : {0, 1}) {
+    const CallPrint* near = stretch.matched[side];
+    if (near == nullptr && index > 0) near = stretches_[index - 1].matched[side];
+    if (kernels[side].empty() && near != nullptr) kernels[side] = {near, 1};
+  }
+  if (kernels[0].empty() || kernels[1].empty()) return;
+  Difference difference = arithmetic_difference(ledger_, steps_, kernels);
+  if (!other_kernels_ || difference.gravity() > other_kernels_->gravity()) {
+    other_kernels_ = std::move(difference);
+  }
+}
+
+void CallWalk::visit_extra(std::size_t side, const CallPrint& call, const Stretch& stretch) {
+  const Step& step = *steps_[side];
+  if (call.draw) generators_.note_unmatched(side, call);
+  if (unmatched_.is_trained(side, call)) {
+    if (is_fault(step.judgement(call))) enter_fault(ledger_, step, call, side);
+    if (changed_program_ || call.moves) return;
+    changed_program_ = extra_call_difference(steps_, side, call, stretch.unmatched[1 - side]);
+    return;
+  }
+  if (is_fault(step.judgement(call))) {
+    set_fault_aside(ledger_, step, call, side, "in a call that the other run does not make");
+  }
+  if (call.moves || ledger_.is_resuming()) return;
+  ledger_.set_aside("extra-operations", fmt::format("Only {} makes some calls at {}.",
+                                                    kSideNames[side], line_text(spot_of(step, call))));
+}
+
+void CallWalk::visit_matched(const Calls& calls) {
+  const auto [a, b] = steps_;
+  ++ledger_.compared().calls;
+  if (calls[0]->judgement && calls[1]->judgement) ++ledger_.compared().judged_calls;
+  const bool same_inputs = are_all_equal(a->inputs(*calls[0]), b->inputs(*calls[1]));
+  const bool same_results = are_all_equal(a->outputs(*calls[0]), b->outputs(*calls[1]));
+  const bool same_state = !calls[0]->draw || !calls[1]->draw || generators_.compare(calls);
+  const bool learned = is_learned(*a, *calls[0]);
+  const bool is_faulty = enter_faults(calls, same_results);
+  if (same_results) return;
+  if (!same_inputs) visit_inputs(calls);
+  // The unfused paths of an optimizer differ in an argument, and its options are state.
+  const bool same_arguments =
+      calls[0]->arguments == calls[1]->arguments || calls[0]->operation != calls[1]->operation;
+  if (!same_arguments) visit_arguments(calls);
+  if (!same_state && (any_learned(a->inputs(*calls[0])) || !trains_) &&
+      generators_.explain(Effect::drawn_tensor)) {
+    ledger_.has_diverged = true;
+  }
+  if (!same_inputs || !same_arguments || !same_state) return;
+  if (calls[0]->phase == Phase::optimizer && ledger_.has_diverged) return;
+  if (!is_faulty) {
+    enter_arithmetic(arithmetic_difference(ledger_, steps_, {{{calls[0], 1}, {calls[1], 1}}}), learned);
+  }
+  ledger_.has_rounded = true;
+  if (any_learned(a->inputs(*calls[0]))) ledger_.has_diverged = true;
+}
+
+// Returns whether one accounts for different results.
+bool CallWalk::enter_faults(const Calls& calls, bool same_results) {
+  bool entered = false;
+  for (const std::size_t side : {0, 1}) {
+    const Judgement* own = steps_[side]->judgement(*calls[side]);
+    const Judgement* other = steps_[1 - side]->judgement(*calls[1 - side]);
+    if (own == nullptr) continue;
+    if (is_fault(own) && same_results) {
+      set_fault_aside(ledger_, *steps_[side], *calls[side], side, "but both runs got those bits");
+    } else if (is_fault(own) || (own->requested() && !same_results && other != nullptr &&
+                                 (!other->requested() || !ledger_.has_rounded))) {
+      enter_fault(ledger_, *steps_[side], *calls[side], side);
+      entered = true;
+    }
+  }
+  return entered;
+}
+
+// The first is a root. So is the first that reaches the training, unless it too is rounding.
+void CallWalk::enter_arithmetic(Difference difference, bool is_learned) {
+  if (!std::exchange(ledger_.has_rounded, true)) {
+    ledger_.add("arithmetic", std::move(difference));
+  } else if (is_learned && !ledger_.has_diverged && difference.verdict != Verdict::rounding &&
+             ledger_.outcome.verdict() != Verdict::unproven) {
+    ledger_.add("learned arithmetic", std::move(difference));
+  }
+}
+
+void CallWalk::visit_arguments(const Calls& calls) {
+  if (calls[0]->phase != Phase::forward) return;
+  const bool feeds_training = any_learned(steps_[0]->inputs(*calls[0])) || !trains_ ||
+                              (calls[0]->draw && !calls[0]->module.empty());
+  if (!feeds_training) return;
+  const bool is_first = !ledger_.has_diverged && !ledger_.has_rounded && !unexplained_;
+  const bool has_other_cause = ledger_.has_cause("schedule") || ledger_.has_cause("data");
+  if (!generators_.explain(Effect::number) && !has_other_cause &&
+      (is_first || differ_in_constants(calls))) {
+    ledger_.add("program", argument_difference(steps_, calls));
+  }
+  if (!ledger_.outcome.differences.empty()) ledger_.has_diverged = true;
+}
+
+void CallWalk::visit_inputs(const Calls& calls) {
+  const Both<std::span<const TensorPrint>> inputs{steps_[0]->inputs(*calls[0]),
+                                                  steps_[1]->inputs(*calls[1])};
+  if (trains_ && !any_learned(inputs[0])) return;
+  bool learned_differs = inputs[0].size() != inputs[1].size();
+  for (std::size_t i = 0; i < std::min(inputs[0].size(), inputs[1].size()); ++i) {
+    const TensorPrint& a = inputs[0][i];
+    const TensorPrint& b = inputs[1][i];
+    if (are_equal(a, b)) continue;
+    if (a.descent.learned || b.descent.learned || !a.name.empty()) {
+      learned_differs = true;
+    } else {
+      visit_given(calls, {&a, &b});
+    }
+  }
+  if (!learned_differs || enter_suspect() || ledger_.has_diverged || unexplained_) return;
+  unexplained_ = {.spots = {spot_of(*steps_[0], *calls[0]), spot_of(*steps_[1], *calls[1])},
+                  .operation = std::string(calls[0]->operation)};
+}
+
+// A tensor that is not learned differs where it meets the model. The batch is compared as state.
+void CallWalk::visit_given(const Calls& calls, const Both<const TensorPrint*>& inputs) {
+  const bool same_recipe = inputs[0]->recipe == inputs[1]->recipe && inputs[0]->recipe != 0;
+  if (same_recipe ? ledger_.has_rounded
+                  : inputs[0]->descent.drawn && !calls[0]->module.empty() &&
+                        generators_.explain(Effect::drawn_tensor)) {
+    ledger_.has_diverged = true;
+  }
+  if (same_recipe || ledger_.has_diverged || ledger_.has_rounded || unexplained_) return;
+  if (inputs[0]->descent.drawn && generators_.explain(Effect::drawn_tensor)) {
+    ledger_.has_diverged = true;
+    return;
+  }
+  Difference data = state_difference(
+      "data", {spot_of(*steps_[0], *calls[0]), spot_of(*steps_[1], *calls[1])}, 1);
+  data.operation = calls[0]->operation;
+  data.tensor = fmt::format("an input, {}", inputs[0]->form);
+  data.detail = "This input differs, and no call that was seen made it so.";
+  data.remedy = "Give both runs the same data, in the same order.";
+  unexplained_ = std::move(data);
+}
+
+bool CallWalk::enter_suspect() {
+  if (changed_program_) {
+    generators_.excuse_extra_draws(changed_program_->spots[changed_program_->blamed]);
+    ledger_.add("program", *std::exchange(changed_program_, std::nullopt));
+  } else if (other_kernels_ && !ledger_.has_diverged && !unexplained_) {
+    enter_arithmetic(*std::exchange(other_kernels_, std::nullopt), true);
+  } else {
+    return false;
+  }
+  return ledger_.has_diverged = true;
+}
+
+void CallWalk::account_for(const Items& items) {
+  if (enter_suspect() || ledger_.has_diverged) return;
+  const bool is_data = unexplained_ && unexplained_->verdict == Verdict::state;
+  // Other data that only an evaluation reads leaves the training as it was.
+  ledger_.has_diverged = items[0] != nullptr;
+  if (generators_.explain(is_data ? Effect::data : Effect::anything)) return;
+  if (is_data) return ledger_.add("data", *unexplained_);
+  Difference difference = unexplained_.value_or(
+      Difference{.spots = {spot_of(*steps_[0], nullptr), spot_of(*steps_[1], nullptr)}});
+  if (items[0] != nullptr) difference.tensor = items[0]->name;
+  difference.from_unseen = true;
+  const bool has_forward = std::ranges::count(steps_[0]->calls, Phase::forward, &CallPrint::phase) > 0;
+  if (has_forward) {
+    difference.detail = "These values differ, though no call that was seen made them differ.";
+    difference.remedy =
+        "Look for what changes them unseen: a compiled graph, a custom kernel, NumPy or another "
+        "process. Record without it, if you can.";
+  } else {
+    difference.detail =
+        "The state that was recorded is equal before this step, and its results are not. These "
+        "traces hold no operations, so nothing can tell rounding from a fault.";
+    difference.remedy =
+        "Run both with the same library, instruction set and thread count. `samebits spread` "
+        "tells whether rounding could explain the gap in the end.";
+  }
+  ledger_.add("unseen", std::move(difference));
+}
+
+}  // namespace samebits::diff

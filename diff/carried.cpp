@@ -1,0 +1,206 @@
+#include "diff/carried.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "reports/text.h"
+
+namespace samebits::diff {
+namespace {
+
+constexpr std::array kCarried{Role::parameter, Role::buffer, Role::optimizer_state};
+constexpr std::size_t kMostNames = 1000;
+
+// A snapshot tells only how its step left things.
+bool is_snapshot(const Step& step) {
+  return std::ranges::none_of(step.items, [](const Item& item) {
+    return item.role == Role::parameter && item.before;
+  });
+}
+
+const Reading* as_found(const Item* item, bool snapshot) {
+  return item == nullptr || (!snapshot && !item->before) ? nullptr : earliest(item);
+}
+
+bool is_blank(const Reading* reading) {
+  return reading == nullptr || (reading->sketch && reading->sketch->norm == 0) ||
+         reading->number == 0.0;
+}
+
+// State that is made on first use starts as zeros.
+bool are_same(Role role, const Both<const Reading*>& readings) {
+  if (readings[0] != nullptr && readings[1] != nullptr) return readings[0]->hash == readings[1]->hash;
+  return role != Role::optimizer_state || (is_blank(readings[0]) && is_blank(readings[1]));
+}
+
+bool are_unrelated(const Both<const Reading*>& readings) {
+  if (readings[0] == nullptr || readings[1] == nullptr) return true;
+  // A single number may be anywhere after drift, unless it counts.
+  if (const auto a = readings[0]->number, b = readings[1]->number; a && b) {
+    return *a != *b && *a == std::trunc(*a) && *b == std::trunc(*b);
+  }
+  return relative_distance(*readings[0], *readings[1]).value_or(0) >= kUnrelated;
+}
+
+bool is_unused(const Items& items) {
+  return std::ranges::none_of(items, [](const Item* item) { return item != nullptr && item->used; });
+}
+
+std::string remedy_for(Role role, bool resumed) {
+  if (role == Role::optimizer_state) {
+    return "Save the optimizer's state in the checkpoint, and load it once the optimizer is built: "
+           "optimizer.load_state_dict in PyTorch, a checkpoint that holds the optimizer in Keras.";
+  }
+  if (!resumed) return "Start both runs from the same weights: one seed, or one checkpoint.";
+  return role == Role::buffer
+             ? "Save and load the model's whole state, such as state_dict(). Its parameters alone "
+               "lack buffers such as batch norm's statistics."
+             : "Load the whole checkpoint into the model, in the format that it was trained in.";
+}
+
+}  // namespace
+
+void CarriedState::compare(const Steps& steps) {
+  for (const Role role : kCarried) compare_role(steps, role);
+  for (const std::size_t side : {0, 1}) {
+    for (const Item& item : steps[side]->items) {
+      if (!item.after || std::ranges::count(kCarried, item.role) == 0) continue;
+      auto& left = left_[side][item.role];
+      const auto known = left.find(item.name);
+      (known != left.end() ? known->second : left[std::string(item.name)]) = *item.after;
+    }
+  }
+}
+
+void CarriedState::compare_role(const Steps& steps, Role role) {
+  const bool snapshot = is_snapshot(*steps[0]) || is_snapshot(*steps[1]);
+  std::vector<Found> roots;
+  std::size_t blamed = ledger_.resumed.value_or(1);
+  bool differs = false;
+  for (const Items& items : items_of(steps, role)) {
+    const Found found{items, {as_found(items[0], snapshot), as_found(items[1], snapshot)}};
+    if (items[0] != nullptr && items[1] != nullptr) ++ledger_.compared().items;
+    if (are_same(role, found.readings) || is_unused(items)) continue;
+    if (snapshot) {
+      const bool is_early = ledger_.is_first_step() || !ledger_.has_diverged;
+      const bool follows = !ledger_.resumed && generators_.explain(Effect::anything);
+      if (is_early && !follows && are_unrelated(found.readings)) roots.push_back(found);
+      differs = differs || follows;
+    } else if (ledger_.is_first_step()) {
+      if (is_root_at_start(role, found)) roots.push_back(found);
+      differs = differs || !ledger_.outcome.differences.empty();
+    } else if (const std::optional<std::size_t> side = side_that_jumped(role, found)) {
+      roots.push_back(found);
+      blamed = *side;
+    }
+  }
+  if (!roots.empty()) enter(steps, role, roots, blamed);
+  ledger_.has_diverged = ledger_.has_diverged || differs || !roots.empty();
+}
+
+// A step finds what the one before left. If only one side's does not, something was lost there.
+std::optional<std::size_t> CarriedState::side_that_jumped(Role role, const Found& found) const {
+  Both<bool> jumped{};
+  Both<bool> far{};
+  for (const std::size_t side : {0, 1}) {
+    const auto of_role = left_[side].find(role);
+    if (of_role == left_[side].end() || found.items[side] == nullptr) continue;
+    const auto left = of_role->second.find(found.items[side]->name);
+    if (left == of_role->second.end()) continue;
+    const Both<const Reading*> readings{&left->second, found.readings[side]};
+    jumped[side] = !are_same(role, readings);
+    far[side] = jumped[side] && are_unrelated(readings);
+  }
+  if (jumped[0] == jumped[1]) return std::nullopt;
+  const std::size_t side = jumped[0] ? 0 : 1;
+  return far[side] || !ledger_.has_diverged ? std::optional(side) : std::nullopt;
+}
+
+bool CarriedState::is_root_at_start(Role role, const Found& found) {
+  const auto [a, b] = found.readings;
+  if (a == nullptr || b == nullptr) return true;
+  // Another history spoils all state a little, and is one root.
+  if (role != Role::parameter && ledger_.has("carried 0")) return are_unrelated(found.readings);
+  if (ledger_.resumed) return true;
+  const bool same_recipe = a->recipe == b->recipe && a->recipe != 0;
+  if (ledger_.has_rounded && (same_recipe || are_near(*a, *b))) return false;
+  if (found.items[0]->form != found.items[1]->form || are_near(*a, *b)) return true;
+  const bool is_drawn = found.items[0]->descent.drawn || found.items[1]->descent.drawn;
+  return !generators_.explain(is_drawn ? Effect::drawn_tensor
+                                       : a->recipe == 0 ? Effect::anything : Effect::number);
+}
+
+void CarriedState::compare_across(const Steps& steps, bool but_counts) {
+  const std::size_t later = *ledger_.resumed;
+  if (is_snapshot(*steps[later])) {
+    return ledger_.note_unread(fmt::format(
+        "what {} loaded: its first snapshot follows a step that {} did not take",
+        kSideNames[later], kSideNames[1 - later]));
+  }
+  for (const Role role : kCarried) {
+    std::vector<Found> roots;
+    for (const Items& items : items_of(steps, role)) {
+      Found found{items, {}};
+      found.readings[later] = as_found(items[later], false);
+      found.readings[1 - later] = latest(items[1 - later]);
+      if (items[0] != nullptr && items[1] != nullptr) ++ledger_.compared().items;
+      if (are_same(role, found.readings) || is_unused(items)) continue;
+      if (but_counts && role == Role::optimizer_state && number_in(found.readings[later])) continue;
+      if (is_root_at_start(role, found)) roots.push_back(found);
+    }
+    if (!roots.empty()) enter(steps, role, roots, later);
+  }
+}
+
+void CarriedState::enter(const Steps& steps, Role role, const std::vector<Found>& roots,
+                         std::size_t blamed) {
+  const Items& first = roots.front().items;
+  Difference difference =
+      state_difference(role == Role::optimizer_state ? "optimizer-state" : "parameters",
+                       {spot_of(*steps[0], first[0]), spot_of(*steps[1], first[1])}, blamed);
+  for (const Found& root : roots) {
+    std::string name((root.items[0] != nullptr ? root.items[0] : root.items[1])->name);
+    if (difference.tensor.empty()) {
+      difference.tensor = std::move(name);
+    } else if (difference.more_tensors.size() < kMostNames) {
+      difference.more_tensors.push_back(std::move(name));
+    }
+  }
+  const auto all = [&](auto holds) { return std::ranges::all_of(roots, holds); };
+  if (all([&](const Found& root) { return is_blank(root.readings[1 - blamed]); })) {
+    difference.blamed = blamed = 1 - blamed;
+  }
+  const std::string what = counted(roots.size(), role == Role::parameter ? "parameter"
+                                                 : role == Role::buffer  ? "buffer"
+                                                                         : "optimizer tensor");
+  const bool is_lost = all([&](const Found& root) { return is_blank(root.readings[blamed]); });
+  difference.detail = fmt::format("{} begins this step with {} {}.", kSideNames[blamed],
+                                  is_lost ? "nothing, or zeros, for" : "other values in", what);
+  difference.remedy = remedy_for(role, ledger_.resumed || !ledger_.is_first_step());
+  const bool is_near = all([](const Found& root) {
+    const auto [a, b] = root.readings;
+    return a != nullptr && b != nullptr && are_near(*a, *b);
+  });
+  if (is_near && role == Role::parameter && ledger_.is_first_step()) {
+    difference.verdict = Verdict::unproven;
+    difference.cause.clear();
+    difference.detail += " They are close, as after rounding, but neither trace shows what made them differ.";
+    difference.remedy = "Start both from one checkpoint, or record the runs that made theirs.";
+  }
+  ledger_.add(fmt::format("carried {}", static_cast<int>(role)), std::move(difference));
+}
+
+Items CarriedState::first_left_different(const Steps& steps) {
+  for (const Role role : {Role::gradient, Role::parameter, Role::buffer, Role::optimizer_state,
+                          Role::loss, Role::other}) {
+    for (const Items& items : items_of(steps, role)) {
+      const Reading* a = latest(items[0]);
+      const Reading* b = latest(items[1]);
+      if (a != nullptr && b != nullptr && a->hash != b->hash && !is_unused(items)) return items;
+    }
+  }
+  return {};
+}
+
+}  // namespace samebits::diff

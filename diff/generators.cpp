@@ -1,0 +1,242 @@
+#include "diff/generators.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "diff/random_layout.h"
+#include "reports/text.h"
+
+namespace samebits::diff {
+namespace {
+
+using record::Seeding;
+
+struct Spelling {
+  std::string_view name;
+  std::string_view owner;
+  std::string_view seed;
+  std::string_view save;
+  std::string_view restore;
+};
+
+constexpr std::array kSpellings{
+    Spelling{"torch", "PyTorch's", "torch.manual_seed", "torch.get_rng_state",
+             "torch.set_rng_state"},
+    Spelling{"numpy", "NumPy's", "numpy.random.seed", "numpy.random.get_state",
+             "numpy.random.set_state"},
+    Spelling{"python", "Python's", "random.seed", "random.getstate", "random.setstate"},
+};
+constexpr Spelling kCudaSpelling{"torch cuda", "PyTorch's CUDA", "torch.manual_seed",
+                                 "torch.cuda.get_rng_state_all", "torch.cuda.set_rng_state_all"};
+
+const Spelling* spelling_of(std::string_view name) {
+  if (name.starts_with(kCudaSpelling.name)) return &kCudaSpelling;
+  const auto* found = std::ranges::find(kSpellings, name, &Spelling::name);
+  return found == kSpellings.end() ? nullptr : found;
+}
+
+std::string seeding_remedy(std::string_view name) {
+  const Spelling* spelling = spelling_of(name);
+  return spelling == nullptr
+             ? "Give it the same seed in both runs."
+             : fmt::format("Call {}(N) with one N in both runs, before anything draws.",
+                           spelling->seed);
+}
+
+// Every DataLoader draws a seed for its workers in this way, whether or not it has any.
+bool draws_a_seed(const CallPrint& call) { return call.operation.starts_with("aten::random_"); }
+
+}  // namespace
+
+std::string generator_text(std::string_view name) {
+  if (name.empty()) return "a generator that a library made";
+  const Spelling* spelling = spelling_of(name);
+  return spelling == nullptr ? fmt::format("the generator `{}`", name)
+                             : fmt::format("{} generator", spelling->owner);
+}
+
+std::string restoring_remedy(std::string_view name) {
+  const Spelling* spelling = spelling_of(name);
+  return spelling == nullptr
+             ? "Save its state in the checkpoint, and restore it once the model is built."
+             : fmt::format("Save {}() in the checkpoint, and pass it to {} once the model is built.",
+                           spelling->save, spelling->restore);
+}
+
+bool is_host_generator(std::string_view name) {
+  return name.starts_with("python") || name.starts_with("numpy");
+}
+
+Generators::Track& Generators::track_of(std::string_view name) {
+  const auto found = tracks_.find(name);
+  return found != tracks_.end() ? found->second : tracks_[std::string(name)];
+}
+
+void Generators::begin_step(const Steps& steps) {
+  steps_ = steps;
+  for (const std::size_t side : {0, 1}) {
+    for (const Item& item : steps[side]->items) {
+      if (item.role == Role::generator && item.before) {
+        track_of(item.name).states[side] = item.before->hash;
+      }
+    }
+  }
+}
+
+bool Generators::compare(const Calls& calls) {
+  const Both<record::Draw> draws{*calls[0]->draw, *calls[1]->draw};
+  Track& track = track_of(draws[0].generator);
+  track.has_calls = true;
+  track.states = {draws[0].after, draws[1].after};
+  const bool agree = draws[0].before == draws[1].before;
+  if (agree && !track.is_explained && !draws[0].generator.empty()) track = {track.states, {}, {}, true};
+  if (!agree && calls[0]->module.empty() && !draws_a_seed(*calls[0])) track.may_choose_data = true;
+  const bool same_values = std::ranges::equal(steps_[0]->outputs(*calls[0]), steps_[1]->outputs(*calls[1]),
+                                              {}, &TensorPrint::hash, &TensorPrint::hash);
+  if (track.is_explained || track.difference || (agree && same_values)) {
+    return agree && !(track.is_explained && ledger_.has_cause("rng-layout"));
+  }
+  const Both<Spot> spots{spot_of(*steps_[0], *calls[0]), spot_of(*steps_[1], *calls[1])};
+  Difference layout{.spots = spots, .operation = std::string(calls[0]->operation)};
+  if (explain_layout({MadeCall{&ledger_.sides[0].trace->heading, steps_[0], calls[0]},
+                      MadeCall{&ledger_.sides[1].trace->heading, steps_[1], calls[1]}},
+                     layout)) {
+    track.difference = std::move(layout);
+    track.is_explained = true;
+    ledger_.add("rng-layout", *track.difference);
+    return false;
+  }
+  if (agree) return true;
+  track.difference = difference_of(draws[0].generator, track, spots);
+  if (track.difference->operation.empty()) track.difference->operation = calls[0]->operation;
+  return false;
+}
+
+void Generators::note_unmatched(std::size_t side, const CallPrint& call) {
+  if (call.draw->generator.empty()) return;
+  Track& track = track_of(call.draw->generator);
+  track.has_calls = true;
+  // What the whole run drew before its checkpoint is no extra.
+  const bool precedes_checkpoint = ledger_.is_resuming() && side != ledger_.resumed;
+  if (!track.extra && !precedes_checkpoint && call.draw->before == track.states[1 - side]) {
+    track.extra = {side, spot_of(*steps_[side], call), std::string(call.operation)};
+  }
+  track.states[side] = call.draw->after;
+}
+
+void Generators::compare_states() {
+  for (const Items& items : items_of(steps_, Role::generator)) {
+    if (latest(items[0]) == nullptr || latest(items[1]) == nullptr) continue;
+    const std::string_view name = items[0]->name;
+    Track& track = track_of(name);
+    if (track.is_explained || track.difference) continue;
+    const bool differs = latest(items[0])->hash != latest(items[1])->hash;
+    if (!differs) track.extra.reset();
+    const bool agreed = earliest(items[0])->hash == earliest(items[1])->hash;
+    const bool is_used = (items[0]->used && items[1]->used) || (agreed && !ledger_.is_resuming());
+    if (!differs || !(track.has_calls ? track.extra.has_value() : is_used)) continue;
+    track.difference =
+        difference_of(name, track, {spot_of(*steps_[0], items[0]), spot_of(*steps_[1], items[1])});
+  }
+}
+
+Difference Generators::difference_of(std::string_view name, const Track& track,
+                                     const Both<Spot>& spots) const {
+  Difference difference = state_difference("rng-state", spots, ledger_.resumed.value_or(1));
+  difference.tensor = name;
+  const std::string what = generator_text(name);
+  if (const std::optional<Extra>& extra = track.extra) {
+    difference.blamed = extra->side;
+    difference.spots[extra->side] = extra->spot;
+    difference.operation = extra->operation;
+    difference.detail =
+        fmt::format("Only {} draws numbers from {} here, which shifts every later draw.",
+                    kSideNames[extra->side], what);
+    difference.remedy =
+        "Make the extra draws within torch.random.fork_rng(), or give the DataLoader and whatever "
+        "else must not shift a generator of its own.";
+    return difference;
+  }
+  const Items items{find_item(*steps_[0], Role::generator, name),
+                    find_item(*steps_[1], Role::generator, name)};
+  const auto seeding = [&](std::size_t side) {
+    return items[side] == nullptr ? Seeding::seeded : items[side]->seeding;
+  };
+  std::vector<std::string> unseeded;
+  for (const std::size_t side : {0, 1}) {
+    if (seeding(side) == Seeding::none) unseeded.emplace_back(kSideNames[side]);
+  }
+  if (!ledger_.resumed && !unseeded.empty()) {
+    difference.cause = "unseeded";
+    difference.blamed = seeding(1) == Seeding::none ? 1 : 0;
+    difference.detail = fmt::format("Nothing seeded {} in {}.", what, listed(unseeded));
+    difference.remedy = seeding_remedy(name);
+  } else if (ledger_.resumed || !ledger_.is_first_step()) {
+    const bool restored = seeding(difference.blamed) == Seeding::restored;
+    difference.detail =
+        fmt::format("{} goes on with another state of {}: {}.", kSideNames[difference.blamed], what,
+                    restored ? "it was restored, but not to this point of the run"
+                             : "it was not restored");
+    difference.remedy = restoring_remedy(name);
+  } else {
+    difference.detail = fmt::format("The runs seed {} differently, or at different points.", what);
+    difference.remedy = seeding_remedy(name);
+  }
+  return difference;
+}
+
+bool Generators::could_have(std::string_view name, const Track& track, Effect effect) {
+  switch (effect) {
+    case Effect::drawn_tensor:
+      return track.has_calls || !is_host_generator(name);
+    case Effect::data:
+      return track.may_choose_data || is_host_generator(name);
+    case Effect::number:
+      return is_host_generator(name);
+    case Effect::anything:
+      break;
+  }
+  return true;
+}
+
+bool Generators::explain(Effect effect) {
+  // A library seeds a generator of its own from one of the others, as a shuffling sampler does.
+  const auto is_seeder = [](const auto& entry) {
+    return !entry.first.empty() && entry.second.difference && entry.second.has_calls;
+  };
+  const auto unnamed = tracks_.find("");
+  if (unnamed != tracks_.end() && unnamed->second.difference &&
+      std::ranges::any_of(tracks_, is_seeder)) {
+    unnamed->second.is_explained = true;
+    for (auto& entry : tracks_) {
+      if (is_seeder(entry)) entry.second.may_choose_data |= unnamed->second.may_choose_data;
+    }
+  }
+  bool explained = false;
+  for (auto& [name, track] : tracks_) {
+    if (!track.difference || !could_have(name, track, effect)) continue;
+    explained = true;
+    if (!std::exchange(track.is_explained, true)) ledger_.add("generator " + name, *track.difference);
+  }
+  return explained;
+}
+
+void Generators::excuse_extra_draws(const Spot& spot) {
+  for (auto& [name, track] : tracks_) {
+    if (!track.extra || line_text(track.extra->spot) != line_text(spot)) continue;
+    track.is_explained = true;
+    if (!track.difference) track.difference.emplace();
+  }
+}
+
+void Generators::finish() {
+  for (const auto& [name, track] : tracks_) {
+    if (!track.difference || track.is_explained) continue;
+    ledger_.set_aside("no-effect", fmt::format("The runs differ in the state of {}, but no draw "
+                                               "from it was seen to reach the training.",
+                                               generator_text(name)));
+  }
+}
+
+}  // namespace samebits::diff

@@ -1,0 +1,146 @@
+#include "diff/lining.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "diff/history.h"
+
+namespace samebits::diff {
+namespace {
+
+using Hashes = std::set<std::uint64_t>;
+
+// What tells one point of a run from the others.
+struct Signs {
+  Hashes parameters;  // those that are trained
+  Hashes recipes;
+  Hashes moments;  // the optimizer's state, where it is not blank
+  Hashes batch;
+  Counts counts;
+};
+
+Signs signs_of(const Step& step, bool at_end) {
+  Signs signs{.counts = counts_of(step)};
+  std::set<std::string_view> trained;
+  bool is_snapshot = true;
+  for (const Item& item : step.items) {
+    if (item.role == Role::gradient) trained.insert(item.name);
+    if (item.role == Role::parameter && item.before) is_snapshot = false;
+  }
+  for (const Item& item : step.items) {
+    const Reading* reading = at_end ? latest(&item) : earliest(&item);
+    if (reading == nullptr) continue;
+    if (item.role == Role::parameter && (trained.empty() || trained.contains(item.name))) {
+      signs.parameters.insert(reading->hash);
+      signs.recipes.insert(reading->recipe);
+    } else if (item.role == Role::batch && !at_end) {
+      signs.batch.insert(reading->hash);
+    } else if (item.role == Role::optimizer_state && (at_end || is_snapshot || item.before)) {
+      if (reading->number && item.name.ends_with("/step")) {
+        signs.counts.emplace("optimizer", *reading->number);
+      } else if (!reading->sketch || reading->sketch->norm != 0) {
+        signs.moments.insert(reading->hash);
+      }
+    }
+  }
+  return signs;
+}
+
+double share_in(const Hashes& some, const Hashes& others) {
+  const auto shared = std::ranges::count_if(some, [&](auto hash) { return others.contains(hash); });
+  return some.empty() ? 0 : static_cast<double>(shared) / static_cast<double>(some.size());
+}
+
+struct Fit {
+  double votes = 0;
+  std::string evidence;
+};
+
+// Any one of these may be what the resumed run has lost, so they vote. Equal bits count double.
+// A count that is still at its start says nothing, and a batch alone may come round again.
+Fit fit_of(const Signs& start, const Signs& point, const Counts& initial) {
+  const double parameters = share_in(start.parameters, point.parameters);
+  const double moments = share_in(start.moments, point.moments);
+  const auto counts = std::ranges::count_if(start.counts, [&](const auto& count) {
+    const auto there = point.counts.find(count.first);
+    const auto first = initial.find(count.first);
+    return there != point.counts.end() && there->second == count.second &&
+           count.second != (first == initial.end() ? 0 : first->second);
+  });
+  Fit fit{(2 * parameters) + (2 * moments) + static_cast<double>(counts)};
+  if (fit.votes > 0) fit.votes += share_in(start.batch, point.batch) / 2;
+  fit.evidence = parameters == 1 ? "its parameters"
+                 : moments == 1  ? "its optimizer's state"
+                 : counts > 0    ? "its step count"
+                                 : "some of its parameters";
+  return fit;
+}
+
+// For a snapshot, which has no state from before its step.
+bool counts_on_from(const Step& first, const History& history) {
+  const bool resized = first.samples > 0 && history.batch_size() > 0 && !history.had_batch_of(first.samples);
+  return std::ranges::any_of(counts_of(first), [&](const auto& count) {
+    const auto next = history.next_counts().find(count.first);
+    if (next == history.next_counts().end() || count.second <= 1) return false;
+    const double by_samples = static_cast<double>(history.samples()) / static_cast<double>(first.samples);
+    return count.second >= next->second || (resized && std::abs(count.second - by_samples) < 2);
+  });
+}
+
+std::pair<Fit, std::int64_t> best_point(const Side& whole, const Step& first) {
+  const Signs start = signs_of(first, false);
+  std::pair<Fit, std::int64_t> best;
+  const auto offer = [&](Fit fit, std::int64_t skipped) {
+    if (fit.votes > best.first.votes) best = {std::move(fit), skipped};
+  };
+  const auto reader = whole.trace->read(whole.part->part.id);
+  History history;
+  Counts initial;
+  Signs end;
+  while (const std::optional<Step> step = reader->next()) {
+    if (!step->closing) {
+      const Signs point = signs_of(*step, false);
+      if (history.steps() == 0) initial = point.counts;
+      Fit fit = fit_of(start, point, initial);
+      // Two runs that both start afresh have their first batch in common, if nothing else.
+      if (history.steps() == 0 && fit.votes == 0 && start.moments.empty() &&
+          start.batch == point.batch && !start.batch.empty()) {
+        fit.votes = 0.5;
+      }
+      offer(std::move(fit), history.steps());
+      if (history.steps() + 1 == whole.part->steps) end = signs_of(*step, true);
+    }
+    history.add(*step);
+  }
+  for (const auto& [name, number] : history.next_counts()) end.counts[name] = number;
+  offer(fit_of(start, end, initial), history.steps());
+  if (counts_on_from(first, history)) offer({1.25, "its step count"}, history.steps());
+  return best;
+}
+
+}  // namespace
+
+Lining line_up(const Both<Side>& sides) {
+  Both<Step> firsts;
+  for (const std::size_t side : {0, 1}) {
+    if (sides[side].part->steps == 0) return {};
+    firsts[side] = sides[side].trace->read(sides[side].part->part.id)->next().value_or(Step());
+  }
+  const Both<Signs> starts{signs_of(firsts[0], false), signs_of(firsts[1], false)};
+  const bool made_alike = starts[0].recipes == starts[1].recipes && !starts[0].recipes.contains(0);
+  if (!starts[0].parameters.empty() && starts[0].moments == starts[1].moments &&
+      (made_alike || starts[0].parameters == starts[1].parameters)) {
+    return {};
+  }
+  Lining lining;
+  double most = 0;
+  for (const std::size_t side : {1, 0}) {
+    auto [fit, skipped] = best_point(sides[1 - side], firsts[side]);
+    if (skipped == 0 || fit.votes <= most) continue;
+    most = fit.votes;
+    lining = {side, skipped, std::move(fit.evidence)};
+  }
+  return lining;
+}
+
+}  // namespace samebits::diff

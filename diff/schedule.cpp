@@ -1,0 +1,107 @@
+#include "diff/schedule.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace samebits::diff {
+namespace {
+
+// A power or a cosine and a few products, each within two units of float32's last place.
+constexpr double kRateRounding = 0x1p-19;
+
+bool has_state_root(const Ledger& ledger) {
+  return std::ranges::count(ledger.outcome.differences, Verdict::state, &Difference::verdict) > 0;
+}
+
+void compare_numbers(Ledger& ledger, const Steps& steps, const Items& items) {
+  const std::optional<double> a = number_in(earliest(items[0]));
+  const std::optional<double> b = number_in(earliest(items[1]));
+  if (!a || !b) return;
+  ++ledger.compared().items;
+  const Role role = items[0]->role;
+  if (role == Role::rate ? are_one_rate(*a, *b) : *a == *b) return;
+  const bool had_diverged = std::exchange(ledger.has_diverged, ledger.has_diverged || role != Role::count);
+  const bool follows_values =
+      role == Role::loss_scale || items[0]->descent.learned || items[1]->descent.learned;
+  if (follows_values && had_diverged && !ledger.is_first_step()) return;
+  // PyTorch keeps the rate in the optimizer's state, so the two are lost together.
+  const Item* count = first_item(*steps[0], Role::count);
+  if (role == Role::rate && ledger.has_cause("optimizer-state") && count != nullptr &&
+      count->name.starts_with("scheduler")) {
+    return;
+  }
+  const std::size_t blamed = ledger.resumed.value_or(1);
+  Difference difference = schedule_difference(steps, items, blamed, blamed == 1 ? *b : *a,
+                                              blamed == 1 ? *a : *b);
+  if (role == Role::loss_scale) {
+    difference.cause = "optimizer-state";
+    difference.remedy = "Save and load the loss scaler's state with the optimizer's.";
+    return ledger.add("loss scale", std::move(difference));
+  }
+  ledger.add("schedule", std::move(difference));
+}
+
+void compare_options(Ledger& ledger, const Steps& steps, const Items& items) {
+  const auto text_of = [](const Item* item) {
+    const std::optional<double> number = number_in(earliest(item));
+    return number ? number_text(*number) : std::string(item->form);
+  };
+  if (items[0] == nullptr || items[1] == nullptr) return;  // versions differ in what they have
+  ++ledger.compared().items;
+  if (text_of(items[0]) == text_of(items[1])) return;
+  const bool is_scheduled = ledger.has_cause("schedule");  // as momentum is, in one cycle
+  ledger.has_diverged = true;
+  if (is_scheduled || (ledger.resumed && has_state_root(ledger))) return;
+  Difference difference =
+      state_difference("program", {spot_of(*steps[0], items[0]), spot_of(*steps[1], items[1])}, 1);
+  difference.tensor = items[0]->name;
+  difference.detail = fmt::format("The optimizer's {} is {} in A and {} in B.", items[0]->name,
+                                  text_of(items[0]), text_of(items[1]));
+  difference.remedy = "Give both runs the same optimizer and options.";
+  ledger.add("option", std::move(difference));
+}
+
+}  // namespace
+
+bool are_one_rate(double a, double b) {
+  return a == b || (std::isnan(a) && std::isnan(b)) ||
+         std::abs(a - b) <= kRateRounding * std::min(std::abs(a), std::abs(b));
+}
+
+void compare_schedules(Ledger& ledger, const Steps& steps) {
+  for (const Role role : {Role::count, Role::rate, Role::loss_scale}) {
+    for (const Items& items : items_of(steps, role)) compare_numbers(ledger, steps, items);
+  }
+  for (const Items& items : items_of(steps, Role::option)) compare_options(ledger, steps, items);
+}
+
+Difference schedule_difference(const Steps& steps, const Items& items, std::size_t blamed,
+                               double found, double expected) {
+  const Item& item = *items[blamed];
+  Difference difference = state_difference(
+      "schedule", {spot_of(*steps[0], items[0]), spot_of(*steps[1], items[1])}, blamed);
+  difference.tensor = item.name;
+  difference.figures = {{"found", number_text(found)}, {"expected", number_text(expected)}};
+  difference.detail = fmt::format(
+      "{}'s {} `{}` is {} where {}'s is {}.", kSideNames[blamed],
+      item.role == Role::count ? "step count" : item.role == Role::rate ? "rate" : "loss scale",
+      item.name, number_text(found), kSideNames[1 - blamed], number_text(expected));
+  if (item.role != Role::count) {
+    difference.remedy =
+        "Give both runs one schedule. On resuming, restore what the rate is computed from: the "
+        "scheduler's state, or your own step count.";
+  } else if (std::abs(found - expected) == 1) {
+    difference.remedy =
+        "It is one step off. Save the count after the step has advanced it, as after "
+        "scheduler.step(), and restore it without stepping again.";
+  } else {
+    difference.remedy =
+        "Save the count in the checkpoint and restore it: scheduler.state_dict() in PyTorch, the "
+        "optimizer's iterations in Keras.";
+  }
+  return difference;
+}
+
+}  // namespace samebits::diff
