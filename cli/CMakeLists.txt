@@ -17,10 +17,10 @@ samebits_unit(samebits commands
   record_command.cpp
   run_command.cpp
   run_flags.cpp)
-target_sources(samebits PRIVATE audit_command.cpp judge_command.cpp)
+target_sources(samebits PRIVATE audit_command.cpp diff_command.cpp judge_command.cpp)
 target_link_libraries(samebits PRIVATE
   samebits_audit samebits_doctor samebits_fleet samebits_html samebits_judge_files samebits_reports
-  samebits_recording samebits_suites nlohmann_json::nlohmann_json samebits_flags)
+  samebits_diff_views samebits_recording samebits_suites nlohmann_json::nlohmann_json samebits_flags)
 set_target_properties(samebits PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${SAMEBITS_BIN_DIR})
 # Whoever builds the program can then import the Python package too.
 add_dependencies(samebits samebits_shared)

@@ -14,6 +14,7 @@ Action declare_merge(Flags& flags);
 Action declare_check(Flags& flags);
 Action declare_audit(Flags& flags);
 Action declare_record(Flags& flags);
+Action declare_diff(Flags& flags);
 Action declare_fleet(Flags& flags);
 Action declare_judge(Flags& flags);
 Action declare_doctor(Flags& flags);

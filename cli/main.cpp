@@ -17,6 +17,7 @@ constexpr std::array kCommands{
     Subcommand{"check", "The CI gate: exit 1 on a bug, lost precision or a crash", declare_check},
     Subcommand{"audit", "Judge the operations of your own PyTorch program", declare_audit},
     Subcommand{"record", "Fingerprint a run of your own program, for diff", declare_record},
+    Subcommand{"diff", "Say where two recorded runs part, and why", declare_diff},
     Subcommand{"fleet", "Run on every node of a Ray cluster, and merge", declare_fleet},
     Subcommand{"judge", "Judge a result in a .npy or .safetensors file: exit 1 if it is wrong",
                declare_judge},

@@ -1,3 +1,13 @@
 samebits_library(diff SOURCES rounding.cpp random_layout.cpp
   PUBLIC samebits_trace_file samebits_reports PRIVATE nlohmann_json::nlohmann_json)
 samebits_unit(samebits_diff causes causes.cpp settings.cpp)
+samebits_unit(samebits_diff ledger difference.cpp drift.cpp ledger.cpp readings.cpp)
+samebits_unit(samebits_diff calls alignment.cpp arithmetic.cpp calls.cpp program.cpp)
+samebits_unit(samebits_diff state batches.cpp carried.cpp generators.cpp schedule.cpp)
+samebits_unit(samebits_diff lining batch_move.cpp history.cpp lining.cpp part_comparison.cpp seam.cpp)
+target_sources(samebits_diff PRIVATE compare.cpp)
+
+samebits_library(diff_views PUBLIC samebits_diff PRIVATE samebits_html nlohmann_json::nlohmann_json)
+samebits_embed(samebits_diff_views drift_script views/drift.js)
+samebits_unit(samebits_diff_views views
+  views/json_view.cpp views/page.cpp views/text_view.cpp views/words.cpp)

@@ -28,7 +28,9 @@ std::string_view job_of(const CallPrint& call) {
 
 std::uint64_t key_of(const Step& step, const CallPrint& call, Likeness likeness) {
   auto key = static_cast<std::uint64_t>(call.phase);
-  const auto mix = [&](std::uint64_t more) { key = (std::rotl(key, 23) ^ more) * 0x9e3779b97f4a7c15; };
+  const auto mix = [&](std::uint64_t more) {
+    key = (std::rotl(key, 23) ^ more) * 0x9e3779b97f4a7c15;
+  };
   const std::hash<std::string_view> hash;
   mix(hash(job_of(call)));
   mix(hash(call.backward));
@@ -49,7 +51,9 @@ std::uint64_t key_of(const Step& step, const CallPrint& call, Likeness likeness)
 void match_exactly(Sequence a, Sequence b, std::vector<Match>& matches) {
   const std::size_t width = b.size() + 1;
   std::vector<std::uint16_t> lengths((a.size() + 1) * width);  // the shorter has at most 2^12
-  const auto length = [&](std::size_t i, std::size_t j) -> auto& { return lengths[(i * width) + j]; };
+  const auto length = [&](std::size_t i, std::size_t j) -> auto& {
+    return lengths[(i * width) + j];
+  };
   for (std::size_t i = 1; i <= a.size(); ++i) {
     for (std::size_t j = 1; j <= b.size(); ++j) {
       length(i, j) = a[i - 1].key == b[j - 1].key ? length(i - 1, j - 1) + 1

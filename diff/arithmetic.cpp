@@ -29,8 +29,8 @@ std::string evidence_of(const Judgement& judgement) {
 
 // The one that stands for a job: the last that is more than a copy.
 const CallPrint& chief_of(std::span<const CallPrint> calls) {
-  const auto found = std::find_if(calls.rbegin(), calls.rend(),
-                                  [](const CallPrint& call) { return !call.moves; });
+  const auto found =
+      std::find_if(calls.rbegin(), calls.rend(), [](const CallPrint& call) { return !call.moves; });
   return found == calls.rend() ? calls.back() : *found;
 }
 
@@ -71,9 +71,10 @@ void enter_fault(Ledger& ledger, const Step& step, const CallPrint& call, std::s
 
 void set_fault_aside(Ledger& ledger, const Step& step, const CallPrint& call, std::size_t side,
                      std::string_view why) {
-  ledger.set_aside("shared-fault", fmt::format("{} was judged `{}` in {}, at {}, {}.",
-                                               call.operation, name_of(step.judgement(call)->verdict),
-                                               kSideNames[side], line_text(spot_of(step, call)), why));
+  ledger.set_aside("shared-fault",
+                   fmt::format("{} was judged `{}` in {}, at {}, {}.", call.operation,
+                               name_of(step.judgement(call)->verdict), kSideNames[side],
+                               line_text(spot_of(step, call)), why));
 }
 
 Difference arithmetic_difference(const Ledger& ledger, const Steps& steps,
@@ -101,8 +102,10 @@ Difference arithmetic_difference(const Ledger& ledger, const Steps& steps,
         listed(unjudged));
     difference.remedy = "Record again with this step judged, and compare those traces.";
   } else if (undecided != nullptr) {
-    difference.detail = "The inputs are equal and the results are not. Nothing here can judge "
-                        "this call. " + undecided->detail;
+    difference.detail =
+        "The inputs are equal and the results are not. Nothing here can judge "
+        "this call. " +
+        undecided->detail;
     difference.remedy = "Run both with equal settings, or check this operation by other means.";
   } else {
     difference.verdict = Verdict::rounding;

@@ -34,9 +34,11 @@ std::vector<double> rates_from(const History& history, std::int64_t sample) {
 
 // The new step starts up to one new batch before the checkpoint, or one after if the user rounded
 // up. The schedule is taken to go on that far at twice its last pace at most.
-bool follows_on(double rate, const std::vector<double>& rates, const History& history, const Move& move) {
+bool follows_on(double rate, const std::vector<double>& rates, const History& history,
+                const Move& move) {
   const auto [low, high] = std::ranges::minmax(rates);
-  const double steps = std::max(1.0, static_cast<double>(move.size) / static_cast<double>(history.batch_size()));
+  const double steps =
+      std::max(1.0, static_cast<double>(move.size) / static_cast<double>(history.batch_size()));
   const double reach = 2 * steps * history.last_rate_change();
   return are_one_rate(rate, std::clamp(rate, low - reach, high + reach));
 }
@@ -55,14 +57,16 @@ const Item* kept_count(const Seam& seam, const Step& first, const Move& move) {
 }
 
 std::string lining_of(const History& history, const Move& move) {
-  const auto whole = [](std::int64_t count) { return with_commas(static_cast<std::size_t>(count)); };
+  const auto whole = [](std::int64_t count) {
+    return with_commas(static_cast<std::size_t>(count));
+  };
   const std::int64_t size = history.batch_size();
   const bool is_even = history.samples() % size == 0;
-  return fmt::format("{} steps of {}{} are {} samples, so step {} at batch {}{}",
-                     whole(is_even ? history.samples() / size : history.steps()),
-                     is_even ? "" : "up to ", whole(size), whole(move.samples), whole(move.step()),
-                     whole(move.size),
-                     move.repeated() == 0 ? "" : fmt::format(" ({} samples repeat)", whole(move.repeated())));
+  return fmt::format(
+      "{} steps of {}{} are {} samples, so step {} at batch {}{}",
+      whole(is_even ? history.samples() / size : history.steps()), is_even ? "" : "up to ",
+      whole(size), whole(move.samples), whole(move.step()), whole(move.size),
+      move.repeated() == 0 ? "" : fmt::format(" ({} samples repeat)", whole(move.repeated())));
 }
 
 }  // namespace
@@ -80,8 +84,10 @@ void compare_batch_move(Ledger& ledger, const Seam& seam) {
   const bool has_rates = rate && !rates.empty();
   const Item* count = kept_count(seam, first, move);
   // A count that drives no schedule may stay as it is.
-  const bool is_scheduled = !has_rates || seam.earlier.has_rate_varied() || seam.later.has_rate_varied();
-  if ((count != nullptr && is_scheduled) || (has_rates && !follows_on(*rate, rates, seam.earlier, move))) {
+  const bool is_scheduled =
+      !has_rates || seam.earlier.has_rate_varied() || seam.later.has_rate_varied();
+  if ((count != nullptr && is_scheduled) ||
+      (has_rates && !follows_on(*rate, rates, seam.earlier, move))) {
     Difference difference = state_difference(
         "schedule", {spot_of(*seam.steps[0], items[0]), spot_of(*seam.steps[1], items[1])}, later);
     if (items[later] == nullptr) difference.spots[later] = spot_of(first, count);
@@ -89,18 +95,22 @@ void compare_batch_move(Ledger& ledger, const Seam& seam) {
     difference.figures = {{"samples", std::to_string(move.samples)},
                           {"step", std::to_string(move.step())},
                           {"repeated", std::to_string(move.repeated())}};
-    difference.detail = fmt::format("{} changes the batch size, and {}: {}.", kSideNames[later],
-                                    count == nullptr ? "its schedule does not follow the samples"
-                                                     : fmt::format("keeps the step count at {}", number_text(*earliest(count)->number)),
-                                    lining);
+    difference.detail = fmt::format(
+        "{} changes the batch size, and {}: {}.", kSideNames[later],
+        count == nullptr
+            ? "its schedule does not follow the samples"
+            : fmt::format("keeps the step count at {}", number_text(*earliest(count)->number)),
+        lining);
     if (has_rates) {
-      difference.figures.insert({{"rate", number_text(rates.front())}, {"found", number_text(*rate)}});
+      difference.figures.insert(
+          {{"rate", number_text(rates.front())}, {"found", number_text(*rate)}});
       difference.detail += fmt::format(" The rate that goes with it is {:.6g}, and {} uses {:.6g}.",
                                        rates.front(), kSideNames[later], *rate);
     }
     difference.remedy = fmt::format(
         "Resume at step {}, with a schedule that is written in samples. Saving the samples seen, "
-        "and not the step count, makes that so at any batch size.", move.step());
+        "and not the step count, makes that so at any batch size.",
+        move.step());
     ledger.add("schedule", std::move(difference));
   }
   Both<std::int64_t> sizes{move.size, move.size};

@@ -19,11 +19,13 @@ bool descends_from_arithmetic(const Ledger& ledger, const Items& items) {
 
 Difference batch_difference(const Ledger& ledger, const Steps& steps, const Items& items,
                             bool others_agree) {
-  Difference difference = state_difference(
-      "data", {spot_of(*steps[0], items[0]), spot_of(*steps[1], items[1])}, ledger.resumed.value_or(1));
+  Difference difference =
+      state_difference("data", {spot_of(*steps[0], items[0]), spot_of(*steps[1], items[1])},
+                       ledger.resumed.value_or(1));
   difference.tensor = items[0]->name;
   if (items[0]->form != items[1]->form) {
-    difference.detail = fmt::format("The batch has {} in A and {} in B.", items[0]->form, items[1]->form);
+    difference.detail =
+        fmt::format("The batch has {} in A and {} in B.", items[0]->form, items[1]->form);
     difference.remedy = "Give both runs the same data, in the same format.";
   } else if (are_near(*earliest(items[0]), *earliest(items[1]))) {
     difference.verdict = Verdict::unproven;
@@ -32,9 +34,9 @@ Difference batch_difference(const Ledger& ledger, const Steps& steps, const Item
         "The batches differ slightly, as if by rounding, in arithmetic that was not seen.";
     difference.remedy = "Prepare the data once, and give both runs that file.";
   } else {
-    difference.detail = fmt::format(
-        "The batch differs in this tensor, {}{}, and no generator explains that.", items[0]->form,
-        others_agree ? ", though not in the one before it" : "");
+    difference.detail =
+        fmt::format("The batch differs in this tensor, {}{}, and no generator explains that.",
+                    items[0]->form, others_agree ? ", though not in the one before it" : "");
     difference.remedy =
         ledger.resumed && !others_agree
             ? "Resume the data where it stopped: save the epoch and the place within it. If that "
@@ -83,8 +85,9 @@ Difference batch_size_difference(const Steps& steps, const Both<std::int64_t>& s
       state_difference("data", {spot_of(*steps[0], items[0]), spot_of(*steps[1], items[1])}, 1);
   if (items[1] != nullptr) difference.tensor = items[1]->name;
   difference.detail = fmt::format("A's step has {} samples, and B's {}.", samples[0], samples[1]);
-  difference.remedy = "Runs with other batches cannot agree bit for bit. If you want that, use one "
-                      "batch size, and resume the data where it stopped.";
+  difference.remedy =
+      "Runs with other batches cannot agree bit for bit. If you want that, use one "
+      "batch size, and resume the data where it stopped.";
   return difference;
 }
 

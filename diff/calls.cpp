@@ -48,7 +48,8 @@ void CallWalk::walk() {
     ledger_.add("further calls",
                 {.spots = {spot_of(*steps_[0], nullptr), spot_of(*steps_[1], nullptr)},
                  .detail = fmt::format("The calls beyond this step's first {} differ. They share "
-                                       "one hash.", with_commas(record::kMostCalls)),
+                                       "one hash.",
+                                       with_commas(record::kMostCalls)),
                  .remedy = "End steps sooner, with samebits.snapshot."});
   }
 }
@@ -103,8 +104,9 @@ void CallWalk::visit_extra(std::size_t side, const CallPrint& call, const Stretc
     set_fault_aside(ledger_, step, call, side, "in a call that the other run does not make");
   }
   if (call.moves || ledger_.is_resuming()) return;
-  ledger_.set_aside("extra-operations", fmt::format("Only {} makes some calls at {}.",
-                                                    kSideNames[side], line_text(spot_of(step, call))));
+  ledger_.set_aside("extra-operations",
+                    fmt::format("Only {} makes some calls at {}.", kSideNames[side],
+                                line_text(spot_of(step, call))));
 }
 
 void CallWalk::visit_matched(const Calls& calls) {
@@ -129,7 +131,8 @@ void CallWalk::visit_matched(const Calls& calls) {
   if (!same_inputs || !same_arguments || !same_state) return;
   if (calls[0]->phase == Phase::optimizer && ledger_.has_diverged) return;
   if (!is_faulty) {
-    enter_arithmetic(arithmetic_difference(ledger_, steps_, {{{calls[0], 1}, {calls[1], 1}}}), learned);
+    enter_arithmetic(arithmetic_difference(ledger_, steps_, {{{calls[0], 1}, {calls[1], 1}}}),
+                     learned);
   }
   ledger_.has_rounded = true;
   if (any_learned(a->inputs(*calls[0]))) ledger_.has_diverged = true;
@@ -210,8 +213,8 @@ void CallWalk::visit_given(const Calls& calls, const Both<const TensorPrint*>& i
     ledger_.has_diverged = true;
     return;
   }
-  Difference data = state_difference(
-      "data", {spot_of(*steps_[0], *calls[0]), spot_of(*steps_[1], *calls[1])}, 1);
+  Difference data =
+      state_difference("data", {spot_of(*steps_[0], *calls[0]), spot_of(*steps_[1], *calls[1])}, 1);
   data.operation = calls[0]->operation;
   data.tensor = fmt::format("an input, {}", inputs[0]->form);
   data.detail = "This input differs, and no call that was seen made it so.";
@@ -242,7 +245,8 @@ void CallWalk::account_for(const Items& items) {
       Difference{.spots = {spot_of(*steps_[0], nullptr), spot_of(*steps_[1], nullptr)}});
   if (items[0] != nullptr) difference.tensor = items[0]->name;
   difference.from_unseen = true;
-  const bool has_forward = std::ranges::count(steps_[0]->calls, Phase::forward, &CallPrint::phase) > 0;
+  const bool has_forward =
+      std::ranges::count(steps_[0]->calls, Phase::forward, &CallPrint::phase) > 0;
   if (has_forward) {
     difference.detail = "These values differ, though no call that was seen made them differ.";
     difference.remedy =

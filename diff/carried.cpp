@@ -14,9 +14,8 @@ constexpr std::size_t kMostNames = 1000;
 
 // A snapshot tells only how its step left things.
 bool is_snapshot(const Step& step) {
-  return std::ranges::none_of(step.items, [](const Item& item) {
-    return item.role == Role::parameter && item.before;
-  });
+  return std::ranges::none_of(
+      step.items, [](const Item& item) { return item.role == Role::parameter && item.before; });
 }
 
 const Reading* as_found(const Item* item, bool snapshot) {
@@ -30,7 +29,8 @@ bool is_blank(const Reading* reading) {
 
 // State that is made on first use starts as zeros.
 bool are_same(Role role, const Both<const Reading*>& readings) {
-  if (readings[0] != nullptr && readings[1] != nullptr) return readings[0]->hash == readings[1]->hash;
+  if (readings[0] != nullptr && readings[1] != nullptr)
+    return readings[0]->hash == readings[1]->hash;
   return role != Role::optimizer_state || (is_blank(readings[0]) && is_blank(readings[1]));
 }
 
@@ -44,7 +44,8 @@ bool are_unrelated(const Both<const Reading*>& readings) {
 }
 
 bool is_unused(const Items& items) {
-  return std::ranges::none_of(items, [](const Item* item) { return item != nullptr && item->used; });
+  return std::ranges::none_of(items,
+                              [](const Item* item) { return item != nullptr && item->used; });
 }
 
 std::string remedy_for(Role role, bool resumed) {
@@ -127,16 +128,17 @@ bool CarriedState::is_root_at_start(Role role, const Found& found) {
   if (ledger_.has_rounded && (same_recipe || are_near(*a, *b))) return false;
   if (found.items[0]->form != found.items[1]->form || are_near(*a, *b)) return true;
   const bool is_drawn = found.items[0]->descent.drawn || found.items[1]->descent.drawn;
-  return !generators_.explain(is_drawn ? Effect::drawn_tensor
-                                       : a->recipe == 0 ? Effect::anything : Effect::number);
+  return !generators_.explain(is_drawn         ? Effect::drawn_tensor
+                              : a->recipe == 0 ? Effect::anything
+                                               : Effect::number);
 }
 
 void CarriedState::compare_across(const Steps& steps, bool but_counts) {
   const std::size_t later = *ledger_.resumed;
   if (is_snapshot(*steps[later])) {
-    return ledger_.note_unread(fmt::format(
-        "what {} loaded: its first snapshot follows a step that {} did not take",
-        kSideNames[later], kSideNames[1 - later]));
+    return ledger_.note_unread(
+        fmt::format("what {} loaded: its first snapshot follows a step that {} did not take",
+                    kSideNames[later], kSideNames[1 - later]));
   }
   for (const Role role : kCarried) {
     std::vector<Found> roots;
@@ -185,7 +187,8 @@ void CarriedState::enter(const Steps& steps, Role role, const std::vector<Found>
   if (is_near && role == Role::parameter && ledger_.is_first_step()) {
     difference.verdict = Verdict::unproven;
     difference.cause.clear();
-    difference.detail += " They are close, as after rounding, but neither trace shows what made them differ.";
+    difference.detail +=
+        " They are close, as after rounding, but neither trace shows what made them differ.";
     difference.remedy = "Start both from one checkpoint, or record the runs that made theirs.";
   }
   ledger_.add(fmt::format("carried {}", static_cast<int>(role)), std::move(difference));

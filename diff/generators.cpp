@@ -60,8 +60,9 @@ std::string restoring_remedy(std::string_view name) {
   const Spelling* spelling = spelling_of(name);
   return spelling == nullptr
              ? "Save its state in the checkpoint, and restore it once the model is built."
-             : fmt::format("Save {}() in the checkpoint, and pass it to {} once the model is built.",
-                           spelling->save, spelling->restore);
+             : fmt::format(
+                   "Save {}() in the checkpoint, and pass it to {} once the model is built.",
+                   spelling->save, spelling->restore);
 }
 
 bool is_host_generator(std::string_view name) {
@@ -90,10 +91,12 @@ bool Generators::compare(const Calls& calls) {
   track.has_calls = true;
   track.states = {draws[0].after, draws[1].after};
   const bool agree = draws[0].before == draws[1].before;
-  if (agree && !track.is_explained && !draws[0].generator.empty()) track = {track.states, {}, {}, true};
+  if (agree && !track.is_explained && !draws[0].generator.empty())
+    track = {track.states, {}, {}, true};
   if (!agree && calls[0]->module.empty() && !draws_a_seed(*calls[0])) track.may_choose_data = true;
-  const bool same_values = std::ranges::equal(steps_[0]->outputs(*calls[0]), steps_[1]->outputs(*calls[1]),
-                                              {}, &TensorPrint::hash, &TensorPrint::hash);
+  const bool same_values =
+      std::ranges::equal(steps_[0]->outputs(*calls[0]), steps_[1]->outputs(*calls[1]), {},
+                         &TensorPrint::hash, &TensorPrint::hash);
   if (track.is_explained || track.difference || (agree && same_values)) {
     return agree && !(track.is_explained && ledger_.has_cause("rng-layout"));
   }
@@ -174,10 +177,9 @@ Difference Generators::difference_of(std::string_view name, const Track& track,
     difference.remedy = seeding_remedy(name);
   } else if (ledger_.resumed || !ledger_.is_first_step()) {
     const bool restored = seeding(difference.blamed) == Seeding::restored;
-    difference.detail =
-        fmt::format("{} goes on with another state of {}: {}.", kSideNames[difference.blamed], what,
-                    restored ? "it was restored, but not to this point of the run"
-                             : "it was not restored");
+    difference.detail = fmt::format(
+        "{} goes on with another state of {}: {}.", kSideNames[difference.blamed], what,
+        restored ? "it was restored, but not to this point of the run" : "it was not restored");
     difference.remedy = restoring_remedy(name);
   } else {
     difference.detail = fmt::format("The runs seed {} differently, or at different points.", what);
@@ -217,7 +219,8 @@ bool Generators::explain(Effect effect) {
   for (auto& [name, track] : tracks_) {
     if (!track.difference || !could_have(name, track, effect)) continue;
     explained = true;
-    if (!std::exchange(track.is_explained, true)) ledger_.add("generator " + name, *track.difference);
+    if (!std::exchange(track.is_explained, true))
+      ledger_.add("generator " + name, *track.difference);
   }
   return explained;
 }

@@ -87,7 +87,8 @@ bool History::had_batch_of(std::int64_t samples) const {
 
 double History::last_rate_change() const {
   if (moments_.size() < 2) return 0;
-  return std::abs(moments_.back().rate.value_or(0) - moments_[moments_.size() - 2].rate.value_or(0));
+  return std::abs(moments_.back().rate.value_or(0) -
+                  moments_[moments_.size() - 2].rate.value_or(0));
 }
 
 }  // namespace samebits::diff

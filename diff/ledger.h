@@ -2,6 +2,7 @@
 #pragma once
 
 #include <set>
+#include <utility>
 
 #include "diff/part_comparison.h"
 #include "diff/readings.h"

@@ -78,11 +78,13 @@ Fit fit_of(const Signs& start, const Signs& point, const Counts& initial) {
 
 // For a snapshot, which has no state from before its step.
 bool counts_on_from(const Step& first, const History& history) {
-  const bool resized = first.samples > 0 && history.batch_size() > 0 && !history.had_batch_of(first.samples);
+  const bool resized =
+      first.samples > 0 && history.batch_size() > 0 && !history.had_batch_of(first.samples);
   return std::ranges::any_of(counts_of(first), [&](const auto& count) {
     const auto next = history.next_counts().find(count.first);
     if (next == history.next_counts().end() || count.second <= 1) return false;
-    const double by_samples = static_cast<double>(history.samples()) / static_cast<double>(first.samples);
+    const double by_samples =
+        static_cast<double>(history.samples()) / static_cast<double>(first.samples);
     return count.second >= next->second || (resized && std::abs(count.second - by_samples) < 2);
   });
 }

@@ -31,9 +31,10 @@ class PartComparison {
     generators_.finish();
     const Compared& compared = ledger_.compared();
     if (compared.calls == 0 && compared.items == 0) {
-      ledger_.add("nothing", {.detail = "The runs have no call and no state in common, so nothing "
-                                        "was compared.",
-                              .remedy = "Record the same program on both sides, for one step at least."});
+      ledger_.add("nothing",
+                  {.detail = "The runs have no call and no state in common, so nothing "
+                             "was compared.",
+                   .remedy = "Record the same program on both sides, for one step at least."});
     }
     return std::move(ledger_.outcome);
   }
@@ -71,8 +72,9 @@ class PartComparison {
     while (histories[earlier].steps() < lining.skipped) {
       histories[earlier].add(ends[earlier] = pass_over(earlier));
     }
-    ledger_.compared().lining = fmt::format("{} resumes after {}'s step {}, going by {}.",
-                                            kSideNames[later], kSideNames[earlier], lining.skipped, lining.evidence);
+    ledger_.compared().lining =
+        fmt::format("{} resumes after {}'s step {}, going by {}.", kSideNames[later],
+                    kSideNames[earlier], lining.skipped, lining.evidence);
     const std::int64_t size = current_[later]->samples;
     const bool is_resized = size > 0 && histories[earlier].batch_size() > 0 &&
                             !histories[earlier].had_batch_of(size) &&
@@ -80,12 +82,15 @@ class PartComparison {
     if (has_step(earlier) && !is_resized) return false;
 
     std::optional<Step> closing;
-    if (current_[earlier] && !has_step(earlier)) histories[earlier].add(closing.emplace(pass_over(earlier)));
+    if (current_[earlier] && !has_step(earlier))
+      histories[earlier].add(closing.emplace(pass_over(earlier)));
     histories[later].add(ends[later] = pass_over(later));
     while (current_[later]) histories[later].add(pass_over(later));
     ledger_.compared().first_steps = {ends[0].number, ends[1].number};
-    ledger_.compared().lining += " They share no step, so only the state that was handed over is compared.";
-    const Seam seam{{&ends[0], &ends[1]}, closing ? &*closing : nullptr, histories[earlier], histories[later]};
+    ledger_.compared().lining +=
+        " They share no step, so only the state that was handed over is compared.";
+    const Seam seam{
+        {&ends[0], &ends[1]}, closing ? &*closing : nullptr, histories[earlier], histories[later]};
     carried_.compare_across(seam.steps, is_resized);
     if (is_resized) {
       compare_batch_move(ledger_, seam);
@@ -113,8 +118,9 @@ class PartComparison {
       std::size_t more = 0;
       while (current_[side]) more += pass_over(side).closing ? 0 : 1;
       if (more == 0) continue;
-      ledger_.set_aside("stopped-earlier", fmt::format("{} stopped earlier: {} took {} more.",
-                                                       kSideNames[1 - side], kSideNames[side], counted(more, "step")));
+      ledger_.set_aside("stopped-earlier",
+                        fmt::format("{} stopped earlier: {} took {} more.", kSideNames[1 - side],
+                                    kSideNames[side], counted(more, "step")));
     }
   }
 

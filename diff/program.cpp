@@ -76,7 +76,8 @@ Difference extra_call_difference(const Steps& steps, std::size_t side, const Cal
   difference.spots[side] = spot_of(*steps[side], call);
   difference.spots[1 - side].step = steps[1 - side]->number;
   difference.operation = asked_of(call);
-  difference.detail = fmt::format("Only {} trains through {} here", kSideNames[side], asked_of(call));
+  difference.detail =
+      fmt::format("Only {} trains through {} here", kSideNames[side], asked_of(call));
   const auto other = std::ranges::find_if(others, [&](const CallPrint& one) {
     return one.phase == Phase::forward && any_learned(steps[1 - side]->inputs(one));
   });
@@ -93,11 +94,13 @@ Difference argument_difference(const Steps& steps, const Calls& calls) {
   Difference difference = state_difference(
       "program", {spot_of(*steps[0], *calls[0]), spot_of(*steps[1], *calls[1])}, 1);
   difference.operation = calls[0]->operation;
-  difference.detail = calls[0]->options == calls[1]->options
-                          ? "The runs pass different Python numbers to this call."
-                          : fmt::format("A passes {}, and B {}.", calls[0]->options, calls[1]->options);
-  difference.remedy = fmt::format(
-      "{} If the argument follows a counter of your own, save that in the checkpoint.", kSameProgram);
+  difference.detail =
+      calls[0]->options == calls[1]->options
+          ? "The runs pass different Python numbers to this call."
+          : fmt::format("A passes {}, and B {}.", calls[0]->options, calls[1]->options);
+  difference.remedy =
+      fmt::format("{} If the argument follows a counter of your own, save that in the checkpoint.",
+                  kSameProgram);
   return difference;
 }
 

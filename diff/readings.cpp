@@ -60,7 +60,8 @@ std::optional<double> relative_distance(const Reading& a, const Reading& b) {
   if (a.hash == b.hash) return 0;
   if (!a.sketch || !b.sketch) return std::nullopt;
   const double scale = std::max(a.sketch->norm, b.sketch->norm);
-  const double distance = scale == 0 ? 0 : std::sqrt(squared_distance(*a.sketch, *b.sketch)) / scale;
+  const double distance =
+      scale == 0 ? 0 : std::sqrt(squared_distance(*a.sketch, *b.sketch)) / scale;
   return std::isfinite(distance) ? std::optional(distance) : std::nullopt;
 }
 

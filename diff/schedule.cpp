@@ -22,7 +22,8 @@ void compare_numbers(Ledger& ledger, const Steps& steps, const Items& items) {
   ++ledger.compared().items;
   const Role role = items[0]->role;
   if (role == Role::rate ? are_one_rate(*a, *b) : *a == *b) return;
-  const bool had_diverged = std::exchange(ledger.has_diverged, ledger.has_diverged || role != Role::count);
+  const bool had_diverged =
+      std::exchange(ledger.has_diverged, ledger.has_diverged || role != Role::count);
   const bool follows_values =
       role == Role::loss_scale || items[0]->descent.learned || items[1]->descent.learned;
   if (follows_values && had_diverged && !ledger.is_first_step()) return;
@@ -33,8 +34,8 @@ void compare_numbers(Ledger& ledger, const Steps& steps, const Items& items) {
     return;
   }
   const std::size_t blamed = ledger.resumed.value_or(1);
-  Difference difference = schedule_difference(steps, items, blamed, blamed == 1 ? *b : *a,
-                                              blamed == 1 ? *a : *b);
+  Difference difference =
+      schedule_difference(steps, items, blamed, blamed == 1 ? *b : *a, blamed == 1 ? *a : *b);
   if (role == Role::loss_scale) {
     difference.cause = "optimizer-state";
     difference.remedy = "Save and load the loss scaler's state with the optimizer's.";
@@ -84,10 +85,12 @@ Difference schedule_difference(const Steps& steps, const Items& items, std::size
       "schedule", {spot_of(*steps[0], items[0]), spot_of(*steps[1], items[1])}, blamed);
   difference.tensor = item.name;
   difference.figures = {{"found", number_text(found)}, {"expected", number_text(expected)}};
-  difference.detail = fmt::format(
-      "{}'s {} `{}` is {} where {}'s is {}.", kSideNames[blamed],
-      item.role == Role::count ? "step count" : item.role == Role::rate ? "rate" : "loss scale",
-      item.name, number_text(found), kSideNames[1 - blamed], number_text(expected));
+  difference.detail =
+      fmt::format("{}'s {} `{}` is {} where {}'s is {}.", kSideNames[blamed],
+                  item.role == Role::count  ? "step count"
+                  : item.role == Role::rate ? "rate"
+                                            : "loss scale",
+                  item.name, number_text(found), kSideNames[1 - blamed], number_text(expected));
   if (item.role != Role::count) {
     difference.remedy =
         "Give both runs one schedule. On resuming, restore what the rate is computed from: the "

@@ -70,7 +70,8 @@ void compare_schedules_across(Ledger& ledger, const Seam& seam) {
 void compare_generators_across(Ledger& ledger, const Seam& seam) {
   const std::size_t later = *ledger.resumed;
   for (const Items& items : items_of(seam.steps, Role::generator)) {
-    if (latest(items[1 - later]) == nullptr || items[later] == nullptr || !items[later]->before) continue;
+    if (latest(items[1 - later]) == nullptr || items[later] == nullptr || !items[later]->before)
+      continue;
     const std::string_view name = items[later]->name;
     if (!seam.earlier.drew_from(name) && !seam.later.drew_from(name)) continue;
     ++ledger.compared().items;

@@ -76,9 +76,11 @@ std::string diff_json(const Outcome& outcome, const Traces& traces, const ViewOp
             {"apart", Json::array()},
             {"compared", Json::array()},
             {"unread", outcome.unread}};
-  for (const Difference& one : outcome.differences) json["differences"].push_back(json_of(one, options));
+  for (const Difference& one : outcome.differences)
+    json["differences"].push_back(json_of(one, options));
   for (const Aside& aside : outcome.asides) {
-    json["apart"].push_back({{"kind", aside.kind}, {"process", or_null(aside.process)}, {"text", aside.text}});
+    json["apart"].push_back(
+        {{"kind", aside.kind}, {"process", or_null(aside.process)}, {"text", aside.text}});
   }
   for (const Compared& compared : outcome.compared) json["compared"].push_back(json_of(compared));
   return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";

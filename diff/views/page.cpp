@@ -20,11 +20,12 @@ constexpr std::size_t kMostPlottedPairs = 64;
 Markup differences_markup(const Outcome& outcome, const ViewOptions& options) {
   Markup entries;
   for (const Difference& difference : outcome.differences) {
-    Entry entry{.tone = tone_of(difference),
-                .title = verdict_text(difference),
-                .note = when_text(difference),
-                .body = paragraph(where_text(difference, kNamesOnPage)) + paragraph(difference.detail),
-                .open = true};
+    Entry entry{
+        .tone = tone_of(difference),
+        .title = verdict_text(difference),
+        .note = when_text(difference),
+        .body = paragraph(where_text(difference, kNamesOnPage)) + paragraph(difference.detail),
+        .open = true};
     if (!difference.remedy.empty()) entry.body += paragraph("Fix: " + difference.remedy);
     for (const std::string& command : difference.commands) {
       entry.body += command_block(command_text(command, options));
@@ -56,7 +57,8 @@ nlohmann::json drift_data(const Outcome& outcome) {
       nlohmann::json points = nlohmann::json::array();
       for (const DriftPoint& point : compared.drift) {
         points.push_back({point.step, plotted(point.distance), plotted(point.losses[0]),
-                          plotted(point.losses[1]), plotted(point.rates[0]), plotted(point.rates[1])});
+                          plotted(point.losses[1]), plotted(point.rates[0]),
+                          plotted(point.rates[1])});
       }
       pairs.push_back({{"process", printable(compared.process)}, {"points", std::move(points)}});
     }
@@ -68,10 +70,11 @@ nlohmann::json drift_data(const Outcome& outcome) {
 
 std::string diff_page(const Outcome& outcome, const Traces& traces, const ViewOptions& options) {
   const nlohmann::json pairs = drift_data(outcome);
-  Page page{.answer = answer_of(outcome),
-            .subtitle = fmt::format("A is {}. B is {}.", trace_text(*traces[0]), trace_text(*traces[1])),
-            .script = kDriftScript,
-            .data = nlohmann::json{{"pairs", pairs}}.dump()};
+  Page page{
+      .answer = answer_of(outcome),
+      .subtitle = fmt::format("A is {}. B is {}.", trace_text(*traces[0]), trace_text(*traces[1])),
+      .script = kDriftScript,
+      .data = nlohmann::json{{"pairs", pairs}}.dump()};
   if (!outcome.differences.empty()) {
     page.sections.push_back({"differences", "Differences", "Where the runs part",
                              "Each is a root: no earlier difference explains it.",
@@ -82,14 +85,17 @@ std::string diff_page(const Outcome& outcome, const Traces& traces, const ViewOp
        "The distance between the runs' parameters is relative to their norm, and estimated from "
        "summaries. Steps are counted as in A.",
        pairs.empty() ? quiet_paragraph("The runs share no step with parameters.") : Markup()});
-  page.sections.push_back({"compared", "Compared", "What was compared", "", paragraphs(coverage_texts(outcome))});
+  page.sections.push_back(
+      {"compared", "Compared", "What was compared", "", paragraphs(coverage_texts(outcome))});
   if (!outcome.unread.empty()) {
-    page.sections.push_back({"unread", "Not seen", "Not seen or read", "", paragraphs(outcome.unread)});
+    page.sections.push_back(
+        {"unread", "Not seen", "Not seen or read", "", paragraphs(outcome.unread)});
   }
   if (!outcome.asides.empty()) {
     Markup asides;
     for (const Aside& aside : outcome.asides) asides += paragraph(aside_text(aside));
-    page.sections.push_back({"apart", "Apart", "Listed apart", "These do not decide the verdict.", asides});
+    page.sections.push_back(
+        {"apart", "Apart", "Listed apart", "These do not decide the verdict.", asides});
   }
   return html_of(page);
 }

@@ -11,11 +11,12 @@ constexpr std::size_t kNamesOnScreen = 3;
 
 Lines lines_of(const Difference& difference, std::size_t number, const ViewOptions& options) {
   const std::string when = when_text(difference);
-  Lines lines = wrapped(fmt::format("{}. {}{}{}", number, verdict_text(difference),
-                                    when.empty() ? "" : ": ", when),
-                        {.hanging = 3, .tone = tone_of(difference)}, options);
+  Lines lines = wrapped(
+      fmt::format("{}. {}{}{}", number, verdict_text(difference), when.empty() ? "" : ": ", when),
+      {.hanging = 3, .tone = tone_of(difference)}, options);
   const auto add = [&](const std::string& text, std::size_t most_lines) {
-    if (!text.empty()) append(lines, wrapped(text, {.indent = 3, .most_lines = most_lines}, options));
+    if (!text.empty())
+      append(lines, wrapped(text, {.indent = 3, .most_lines = most_lines}, options));
   };
   add(where_text(difference, options.verbose ? std::string::npos : kNamesOnScreen), 2);
   add(difference.detail, 5);

@@ -16,12 +16,13 @@ std::string meaning_of(const Difference& difference) {
     case Verdict::unproven:
       return "nothing that was seen tells why the runs differ, or whether they do";
     case Verdict::precision:
-      return difference.requested_by.empty() ? "a kernel loses precision that its formats promise"
-                                             : "the runs differ by precision that a setting gives up";
+      return difference.requested_by.empty()
+                 ? "a kernel loses precision that its formats promise"
+                 : "the runs differ by precision that a setting gives up";
     case Verdict::state:
-      return difference.cause == "rng-layout"
-                 ? "the devices hand out random numbers differently. That is hardware, not a mistake"
-                 : "the runs were not given the same problem";
+      return difference.cause == "rng-layout" ? "the devices hand out random numbers differently. "
+                                                "That is hardware, not a mistake"
+                                              : "the runs were not given the same problem";
     case Verdict::bug:
       return "a kernel gives a wrong result";
     default:
@@ -132,14 +133,19 @@ std::vector<std::string> coverage_texts(const Outcome& outcome) {
   }
   std::vector<std::string> texts{fmt::format(
       "Compared {}{}: {} of state and {}{}.", counted(static_cast<std::size_t>(all.steps), "step"),
-      outcome.compared.size() > 1 ? fmt::format(" in {} pairs of processes", outcome.compared.size()) : "",
+      outcome.compared.size() > 1
+          ? fmt::format(" in {} pairs of processes", outcome.compared.size())
+          : "",
       counted(all.items, "piece"), counted(all.calls, "call"),
-      all.calls == 0 ? "" : fmt::format(", {} of them judged on both sides", share_text(all.judged_calls, all.calls)))};
+      all.calls == 0 ? ""
+                     : fmt::format(", {} of them judged on both sides",
+                                   share_text(all.judged_calls, all.calls)))};
   if (farthest != nullptr) {
     texts.push_back(in_process(
         farthest->process,
-        fmt::format("The parameters differ from A's step {} on, by about {:.1e} of their norm at step {}.",
-                    *farthest->parting, farthest->drift.back().distance, farthest->drift.back().step)));
+        fmt::format(
+            "The parameters differ from A's step {} on, by about {:.1e} of their norm at step {}.",
+            *farthest->parting, farthest->drift.back().distance, farthest->drift.back().step)));
   }
   texts.insert(texts.end(), linings.begin(), linings.end());
   return texts;
