@@ -1,12 +1,10 @@
-// The functions of core/hook_abi.h. The engine runs in the default floating-point environment, and
-// the hook's services in the program's.
+// The functions of core/hook_abi.h.
 
 #include <atomic>
 #include <cstdio>
 
+#include "api/serving.h"
 #include "audit/auditor.h"
-#include "core/environment.h"
-#include "core/hook_abi.h"
 #include "core/packet.h"
 #include "trace/handling.h"
 
@@ -16,15 +14,6 @@ namespace {
 std::atomic_flag has_complained;  // once is enough, as every later call may fail alike
 
 using audit::Auditor;
-
-HookServices hooks_services;  // a process has one hook
-thread_local DefaultEnvironment* judging = nullptr;
-
-template <auto Service>
-bool serve_as_program(HookBytes request, HookReply reply) {
-  const auto serve = [&] { return (hooks_services.*Service)(request, reply); };
-  return judging == nullptr ? serve() : judging->as_caller(serve);
-}
 
 // Whatever goes wrong must neither reach the program nor pass in silence.
 template <class Work>
@@ -54,10 +43,8 @@ using samebits::audit::Auditor;
 
 void* samebits_hook_begin(const char* folder, HookServices services) {
   const DefaultEnvironment environment;
-  samebits::hooks_services = services;
   try {
-    return new Auditor(folder, {samebits::serve_as_program<&HookServices::rerun>,
-                                samebits::serve_as_program<&HookServices::describe>});
+    return new Auditor(folder, samebits::Serving::as_program(services));
   } catch (const std::exception& error) {
     std::fprintf(stderr, "samebits: %s\n", error.what());
     return nullptr;
@@ -86,15 +73,13 @@ bool samebits_hook_admit(void* audit, std::uint32_t op, std::uint64_t signature,
 }
 
 void samebits_hook_judge(void* audit, std::uint64_t signature, HookBytes call) {
-  DefaultEnvironment environment;
-  samebits::judging = &environment;
+  const samebits::Serving serving;
   accounting_for_failure(audit, [&](Auditor& auditor) {
     Unpacker packet({call.data, call.size});
     const samebits::OperatorCall made = packet.call();
     const samebits::Results results = packet.values();
     auditor.judge(signature, made, results, packet.place());
   });
-  samebits::judging = nullptr;
 }
 
 void samebits_hook_unseen(void* audit, const char* kind, const char* name) {

@@ -1,5 +1,6 @@
 #include "record/recorder.h"
 
+#include <pthread.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -26,7 +27,11 @@ std::uint64_t new_part_id() {
 Recorder* Recorder::current() { return only_recorder; }
 
 void Recorder::start(const std::filesystem::path& folder) {
-  if (only_recorder == nullptr) only_recorder = new Recorder(folder);
+  if (only_recorder != nullptr) return;
+  only_recorder = new Recorder(folder);
+  // A fork waits until no other thread is in the recorder. The child is not the mutex's owner.
+  pthread_atfork([] { current()->mutex.lock(); }, [] { current()->mutex.unlock(); },
+                 [] { new (&current()->mutex) std::recursive_mutex; });
 }
 
 Recorder::Recorder(const std::filesystem::path& folder)

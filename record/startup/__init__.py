@@ -12,6 +12,7 @@ ATTACHMENTS: dict[str, tuple[str, ...]] = {
     "multiprocessing.process": ("children",),
     "multiprocessing.pool": ("pools",),
     "concurrent.futures.process": ("pools",),
+    "torch": ("torch_calls", "torch_backward"),
     "torch.distributed": ("torch_ranks",),
     "torch.utils.data.dataloader": ("torch_workers",),
     "ray": ("ray_tasks",),

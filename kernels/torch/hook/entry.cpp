@@ -1,64 +1,20 @@
-// The hook's entry points, and its side of core/hook_abi.h.
-#include <c10/util/Exception.h>
-
+// The observer of an audit: its entry points, and the hook's side of core/hook_abi.h.
 #include <memory>
 
 #include "core/error.h"
 #include "core/packet.h"
 #include "kernels/torch/hook/extensions.h"
 #include "kernels/torch/hook/places.h"
-#include "kernels/torch/hook/rerun.h"
-#include "kernels/torch/hook/switches.h"
+#include "kernels/torch/hook/serving.h"
 #include "kernels/torch/hook/unseen.h"
 #include "kernels/torch/hook/watcher.h"
 
 namespace samebits::hook {
 namespace {
 
-std::atomic<bool> flushing_was_requested = false;
-
-HookBytes bytes_of(const Packer& packer) { return {packer.bytes().data(), packer.bytes().size()}; }
-
-template <class Work>
-bool answer(HookReply reply, Work work) {
-  using Result = decltype(work());
-  std::string complaint = "an unknown error";
-  try {
-    auto result = std::make_unique<Result>(work());
-    Packer packer;
-    packer(std::string(), *result);
-    reply.give(reply.context, bytes_of(packer),
-               {result.release(), [](void* lent) { delete static_cast<Result*>(lent); }});
-    return true;
-  } catch (const c10::Error& error) {
-    complaint = error.what_without_backtrace();
-  } catch (const std::exception& error) {
-    complaint = error.what();
-  } catch (...) {  // NOLINT(bugprone-empty-catch): the complaint stands
-  }
-  reply.give(reply.context, bytes_of(Packer()(complaint)), {});
-  return false;
-}
-
-bool serve_rerun(HookBytes call, HookReply reply) {
-  return answer(reply, [&] { return run_operator(Unpacker({call.data, call.size}).call()); });
-}
-
-bool serve_description(HookBytes device, HookReply reply) {
-  return answer(reply, [&] {
-    Description description = describe_device({device.data, device.size});
-    if (flushing_was_requested && description.hardware["device"] == "cpu" &&
-        description.switches["flush_to_zero"] == "on") {
-      description.switches["set_flush_denormal"] = "on";
-    }
-    return description;
-  });
-}
-
 class Audit final : public Observer {
  public:
-  explicit Audit(const char* folder)
-      : audit_(samebits_hook_begin(folder, {serve_rerun, serve_description})) {
+  explicit Audit(const char* folder) : audit_(samebits_hook_begin(folder, hook_services())) {
     if (audit_ == nullptr) throw Error(std::string("it cannot keep a journal in ") + folder);
   }
   Audit(const Audit&) = delete;
@@ -122,11 +78,6 @@ extern "C" [[gnu::visibility("default")]] void samebits_unwatch() {
   const std::unique_ptr<Audit> audit(std::exchange(current, nullptr));
   const std::string custom(unseen::kCustom);
   for (const std::string& name : loaded_extensions()) audit->unseen(custom.c_str(), name);
-}
-
-// Whether the program itself has asked for subnormals to be flushed, as opposed to some library.
-extern "C" [[gnu::visibility("default")]] void samebits_note_flushing(bool requested) {
-  flushing_was_requested = requested;
 }
 
 }  // namespace samebits::hook

@@ -1,10 +1,10 @@
 #include "kernels/torch/hook/frames.h"
 
-#include <mutex>
 #include <optional>
 #include <set>
 #include <unordered_map>
 
+#include "kernels/torch/hook/fork_safe.h"
 #include "kernels/torch/hook/python.h"
 
 namespace samebits::hook {
@@ -32,7 +32,6 @@ struct Label {
 
 // Any call into Python may collect garbage and so switch threads: none is made under the mutex.
 struct Memo {
-  std::mutex mutex;
   std::set<std::string> texts;
   std::unordered_map<Object*, Code> codes;  // each is kept alive
   std::unordered_map<Object*, Label> labels;
@@ -44,13 +43,13 @@ Memo& memo() {
 }
 
 std::string_view lasting(std::string text) {
-  const std::scoped_lock lock(memo().mutex);
+  const std::scoped_lock lock(table_mutex());
   return *memo().texts.insert(std::move(text)).first;
 }
 
 template <class Entry>
 std::optional<Entry> recalled(const std::unordered_map<Object*, Entry>& entries, Object* key) {
-  const std::scoped_lock lock(memo().mutex);
+  const std::scoped_lock lock(table_mutex());
   const auto found = entries.find(key);
   return found == entries.end() ? std::nullopt : std::optional(found->second);
 }
@@ -67,7 +66,7 @@ Owner owner_of(const std::string& file) {
     const bool typed = file == "<string>" || has("stdin") || has("python-input");
     return typed ? Owner::user : Owner::runtime;
   }
-  if (is_in_folder_of(file, "torch") || has("/torchinductor_") || has("/kernels/torch/startup/")) {
+  if (is_in_folder_of(file, "torch") || has("/torchinductor_") || has("/share/samebits/")) {
     return Owner::runtime;
   }
   if (has("/site-packages/") || has("/dist-packages/")) return Owner::package;
@@ -83,7 +82,7 @@ Code code_in(const Owned& frame) {
                   .owner = owner_of(file),
                   .calls_module = name == "_wrapped_call_impl" && file.ends_with("/module.py"),
                   .starts_backward = name == "_engine_run_backward"};
-  const std::scoped_lock lock(memo().mutex);
+  const std::scoped_lock lock(table_mutex());
   memo().codes.emplace(object.release(), code);
   return code;
 }
@@ -110,7 +109,7 @@ void label_tree(const Owned& module, const std::string& path, std::set<Object*>&
   Label label{weak.release(), lasting(path.empty() ? name : path + " (" + name + ")"),
               !path.empty()};
   {
-    const std::scoped_lock lock(memo().mutex);
+    const std::scoped_lock lock(table_mutex());
     std::swap(memo().labels[module.get()], label);
   }
   api().release(label.weak);

@@ -33,8 +33,9 @@ inline c10::DispatchKeySet keys_of(Inputs inputs) {
 
 class Outline {
  public:
-  Outline(std::uint32_t op, Inputs inputs, std::uint64_t scalars) : signature(op) {
-    mix(at::get_num_threads());  // it decides how a kernel splits its work
+  // Threads decide how a kernel splits its work, but two recordings must judge the same calls.
+  Outline(std::uint32_t op, Inputs inputs, std::uint64_t scalars, bool by_threads) : signature(op) {
+    if (by_threads) mix(at::get_num_threads());
     for (const c10::IValue& input : inputs) {
       add(input, (scalars & 1) != 0);
       scalars >>= 1;

@@ -4,11 +4,24 @@
 
 #include <limits>
 
+#include "kernels/torch/hook/fork_safe.h"
+
 namespace samebits::hook {
 namespace {
 
 constexpr std::size_t kMostOrigins = std::size_t{1} << 17;
 constexpr std::string_view kStepRange = "Optimizer.step#";
+
+thread_local std::optional<Site> site_of_this_call;
+
+// A backward pass asks for older and older nodes, so each search goes on from the last.
+struct Bookmark {
+  const void* places = nullptr;
+  std::uint64_t thread = 0;
+  std::uint64_t node = 0;
+  std::size_t newer = 0;  // origins from this one on are not what it looks for
+};
+thread_local Bookmark bookmark;
 
 }  // namespace
 
@@ -27,9 +40,9 @@ void Places::made_nodes(std::uint64_t first, std::uint64_t end) {
       backward_has_run_.exchange(false)) {
     ++passes_;
   }
-  const Site found = site();
+  const Site found = site_of_this_call ? *site_of_this_call : site();
   if (found.file.empty()) return;
-  const std::scoped_lock lock(mutex_);
+  const std::scoped_lock lock(table_mutex());
   origins_.reserve(kMostOrigins);
   if (origins_.size() < kMostOrigins) origins_.emplace_back();
   origins_[origins_made_++ % kMostOrigins] = {at::RecordFunction::currentThreadId(), first, end,
@@ -46,6 +59,13 @@ void Places::range_ends(std::string_view name) {
   if (name.starts_with(kStepRange) && --open_steps_ == 0) ++optimizer_steps_;
 }
 
+Site Places::site_of_call() {
+  if (!site_of_this_call) site_of_this_call = site();
+  return *site_of_this_call;
+}
+
+void Places::forget_call() { site_of_this_call.reset(); }
+
 Site Places::site() {
   const auto node = torch::autograd::get_current_node();
   Site forward = node ? origin_of(node->thread_id(), node->sequence_nr()) : Site();
@@ -60,10 +80,14 @@ Site Places::site() {
 
 Site Places::origin_of(std::uint64_t thread, std::uint64_t node) {
   if (node == std::numeric_limits<std::uint64_t>::max()) return {};  // AccumulateGrad's
-  const std::scoped_lock lock(mutex_);
-  for (std::size_t age = 1; age <= origins_.size(); ++age) {
-    const Origin& origin = origins_[(origins_made_ - age) % kMostOrigins];
+  const std::scoped_lock lock(table_mutex());
+  const bool goes_on = bookmark.places == this && bookmark.thread == thread &&
+                       node <= bookmark.node && bookmark.newer <= origins_made_;
+  for (std::size_t newer = goes_on ? bookmark.newer : origins_made_;
+       newer > origins_made_ - origins_.size(); --newer) {
+    const Origin& origin = origins_[(newer - 1) % kMostOrigins];
     if (origin.thread != thread || origin.first > node) continue;
+    bookmark = {this, thread, node, newer};
     return node < origin.end ? origin.site : Site();
   }
   return {};

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <atomic>
-#include <mutex>
 #include <vector>
 
 #include "core/operator_call.h"
@@ -18,6 +17,11 @@ class Places {
   void range_begins(std::string_view name);
   void range_ends(std::string_view name);
 
+  // The same for all that this thread calls, until it forgets.
+  [[nodiscard]] Site site_of_call();
+  static void forget_call();
+  [[nodiscard]] bool is_in_optimizer() const { return open_steps_ > 0; }
+
  private:
   // Where some autograd nodes were made. Each thread numbers its own.
   struct Origin {
@@ -30,7 +34,6 @@ class Places {
   [[nodiscard]] Site site();
   [[nodiscard]] Site origin_of(std::uint64_t thread, std::uint64_t node);
 
-  std::mutex mutex_;
   // A ring in one block. Small lasting allocations would pin the holes that tensors leave in the
   // heap, and the program's memory would grow with every step.
   std::vector<Origin> origins_;

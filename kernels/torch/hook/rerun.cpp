@@ -2,6 +2,7 @@
 
 #include <ATen/Context.h>
 #include <ATen/record_function.h>
+#include <pthread.h>
 
 #include <atomic>
 #include <list>
@@ -114,6 +115,12 @@ Results run_operator(const OperatorCall& call) {
 }
 
 void note_draw() {
+  // A fork has one thread, and may have lost the one that held the mutex.
+  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] {
+    new (&drawers_mutex) std::mutex;
+    last_drawer = {};
+    several_drawers = false;
+  });
   const std::scoped_lock lock(drawers_mutex);
   const std::thread::id before = std::exchange(last_drawer, std::this_thread::get_id());
   several_drawers = several_drawers || (before != std::thread::id() && before != last_drawer);

@@ -23,11 +23,6 @@ std::vector<std::string> words_in(std::string_view text) {
   return words;
 }
 
-c10::IValue tensor_at(c10::TensorImpl* address) {
-  using Pointer = c10::intrusive_ptr<c10::TensorImpl, c10::UndefinedTensorImpl>;
-  return address == nullptr ? c10::IValue() : at::Tensor(Pointer::reclaim_copy(address));
-}
-
 // What a step is given.
 struct StepTable {
   std::vector<std::string> names;   // of the lists of tensors, then of the options
@@ -86,13 +81,27 @@ bool share_memory(const StepTable& table) {
              spans, [](const auto& a, const auto& b) { return b.first < a.second; }) != spans.end();
 }
 
-std::uint32_t number_of(Watch& watch, const Operator& op) {
+std::vector<SlotName> slots_of_step(const Operator& op, const StepTable& table) {
+  std::vector<SlotName> slots;
+  slots.reserve(table.names.size());
+  for (const std::string& name : table.names) {
+    const bool is_written = std::ranges::count(op.written, name) > 0;
+    const bool is_flag =
+        slots.size() >= table.lists && table.options[slots.size() - table.lists].isBool();
+    slots.push_back({name, is_written ? calls::kChanged : is_flag ? 0 : calls::kScalar});
+  }
+  return slots;
+}
+
+std::uint32_t number_of(Watch& watch, const Operator& op, const StepTable& table) {
   static auto* const numbers = new std::map<std::pair<const Watch*, std::string>, std::uint32_t>;
-  static std::mutex mutex;
-  const std::scoped_lock lock(mutex);
+  const std::scoped_lock lock(table_mutex());
   const auto [entry, is_new] = numbers->try_emplace({&watch, op.full_name()});
   Handling handling{};
   if (is_new) entry->second = watch.observer.meet(op, handling);
+  if (is_new && watch.follower != nullptr) {
+    watch.follower->name_slots(entry->second, op, slots_of_step(op, table));
+  }
   return entry->second;
 }
 
@@ -107,6 +116,7 @@ class Step {
     std::optional<std::size_t> taken;
     visit(watch_, op_.name.c_str(), [&] {
       if (outline()) taken = admit();
+      if (watch_.follower != nullptr) watch_.follower->rests();
     });
     return taken;
   }
@@ -115,13 +125,16 @@ class Step {
     table_.tensors = tensors;
     std::fenv_t programs;
     std::fegetenv(&programs);
-    for (const Admitted& admitted : admitted_) {
+    for (const Taken& taken : taken_) {
       visit(watch_, op_.name.c_str(), [&] {
-        Results results = named(table_.arguments(admitted.parameter), false);
+        const std::vector<c10::IValue> after = table_.arguments(taken.parameter);
+        if (taken.followed != nullptr) taken.followed->ends(after, {});
+        if (!taken.call) return;
+        Results results = named(after, false);
         std::erase_if(results, [&](const Named& result) {
           return result.value.is_none() || std::ranges::count(op_.written, result.name) == 0;
         });
-        watch_.observer.judge(signatures_[admitted.parameter], admitted.call, results,
+        watch_.observer.judge(signatures_[taken.parameter], *taken.call, results,
                               watch_.observer.place());
       });
     }
@@ -129,34 +142,39 @@ class Step {
   }
 
  private:
-  struct Admitted {
+  // A parameter whose step is followed or admitted.
+  struct Taken {
     std::size_t parameter;
-    OperatorCall call;
+    std::unique_ptr<Followed> followed;
+    std::optional<OperatorCall> call;
   };
 
   bool outline() {
-    number_ = number_of(watch_, op_);
+    number_ = number_of(watch_, op_, table_);
     for (std::size_t i = 0; i < table_.count; ++i) {
       const std::vector<c10::IValue> arguments = table_.arguments(i);
-      const Outline outline(number_, arguments, 0);
+      const Outline outline(number_, arguments, 0, watch_.follower == nullptr);
       if (!outline.has_values || !outline.obstacle.empty() || !has_rule(table_, arguments) ||
           (outline.cuda && is_captured(*outline.cuda))) {
         return false;
       }
       signatures_.push_back(outline.signature);
       elements_.push_back(outline.elements);
+      devices_.push_back(outline.cuda);
     }
     return !share_memory(table_);
   }
 
   // The single path is a loop over the parameters, so it can stop where the room ends and go on
-  // later. The foreach path cannot, so its parameters take turns from step to step.
+  // later. The foreach path cannot, so its parameters take turns from step to step; but a
+  // recording must be able to judge all of a step.
   std::size_t admit() {
     static std::atomic<std::size_t> turn = 0;
     const bool divisible = op_.overload == "single";
     std::int64_t room = kLeastRoom;
     for (std::size_t i = 0; i < table_.count; ++i)
       room = std::max(room, table_.tensors[i]->numel());
+    if (!divisible && watch_.follower != nullptr) room = std::numeric_limits<std::int64_t>::max();
     const std::size_t first = divisible ? 0 : turn.load();
     bool all_fit = true;
     for (std::size_t k = 0; k < table_.count; ++k) {
@@ -165,12 +183,27 @@ class Step {
         if (divisible) return i;
         if (std::exchange(all_fit, false)) turn = i;
         watch_.note(unseen::kDeferred, op_.name);
-      } else if (watch_.observer.admit(number_, signatures_[i], elements_[i])) {
+      } else if (take(i)) {
         room -= table_.tensors[i]->numel();
-        admitted_.push_back({i, {op_, named(table_.arguments(i), true)}});
       }
     }
     return table_.count;
+  }
+
+  // Returns whether its step is admitted.
+  bool take(std::size_t i) {
+    Taken taken{.parameter = i};
+    if (watch_.follower != nullptr) {
+      const std::vector<c10::IValue> arguments = table_.arguments(i);
+      taken.followed =
+          watch_.follower->begins({.op = number_, .inputs = arguments, .cuda = devices_[i]});
+    }
+    const bool admitted = taken.followed != nullptr
+                              ? taken.followed->admit(signatures_[i], elements_[i])
+                              : watch_.observer.admit(number_, signatures_[i], elements_[i]);
+    if (admitted) taken.call = {op_, named(table_.arguments(i), true)};
+    if (admitted || taken.followed != nullptr) taken_.push_back(std::move(taken));
+    return admitted;
   }
 
   // The gradient is copied too: a foreach step with Nesterov's momentum overwrites it.
@@ -189,7 +222,8 @@ class Step {
   std::uint32_t number_ = 0;
   std::vector<std::uint64_t> signatures_;
   std::vector<std::uint64_t> elements_;
-  std::vector<Admitted> admitted_;
+  std::vector<std::optional<at::Device>> devices_;
+  std::vector<Taken> taken_;
   Unwatched unwatched_;
 };
 

@@ -100,8 +100,7 @@ Operand operand_of(const at::Tensor& given, bool copy) {
     *owner = at::from_blob(start, {reach * width}, given.options().dtype(at::kByte)).cpu();
     start = static_cast<std::byte*>(owner->data_ptr());
   }
-  const Format format =
-      *format_named(spelling_of(c10::toRealValueType(given.scalar_type()))->first);
+  const Format format = format_of(given.scalar_type());
   const Tensor tensor =
       Tensor::over(format, {start, static_cast<std::size_t>(reach * width)}, owner)
           .view(std::move(shape), std::move(strides), lead * parts);
@@ -228,6 +227,23 @@ std::string_view obstacle_of(const at::Tensor& tensor) {
   if (keys.has_any(kLazy)) return unseen::kLazy;
   if (spelling_of(tensor.scalar_type()) == kTypes.end()) return unseen::kFormats;
   return tensor.has_storage() ? std::string_view() : unseen::kUncopied;
+}
+
+c10::IValue tensor_at(c10::TensorImpl* address) {
+  using Pointer = c10::intrusive_ptr<c10::TensorImpl, c10::UndefinedTensorImpl>;
+  return address == nullptr ? c10::IValue() : at::Tensor(Pointer::reclaim_copy(address));
+}
+
+Format format_of(at::ScalarType type) {
+  static const auto formats = [] {
+    std::array<Format, static_cast<std::size_t>(at::ScalarType::NumOptions)> all{};
+    for (const auto& [name, own] : kTypes) {
+      all.at(static_cast<std::size_t>(own)) =
+          *format_named(spelling_of(c10::toRealValueType(own))->first);
+    }
+    return all;
+  }();
+  return formats.at(static_cast<std::size_t>(type));
 }
 
 c10::impl::ForceDispatchKeyGuard plain_dispatch() {

@@ -19,6 +19,11 @@ bool is_changed(const c10::FunctionSchema& schema, std::size_t index);
 std::string_view obstacle_of(const at::Tensor& tensor);
 inline bool is_plain(const at::Tensor& tensor) { return obstacle_of(tensor).empty(); }
 
+// Of a plain tensor's elements, or of the two parts of each.
+Format format_of(at::ScalarType type);
+// From a Python tensor's `_cdata`. Null is None.
+c10::IValue tensor_at(c10::TensorImpl* address);
+
 // While it lives, this thread's calls pass by autograd, autocast, tracers and modes.
 c10::impl::ForceDispatchKeyGuard plain_dispatch();
 

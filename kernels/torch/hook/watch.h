@@ -6,10 +6,11 @@
 #include <array>
 #include <atomic>
 #include <deque>
-#include <mutex>
 #include <unordered_map>
 
 #include "core/error.h"
+#include "kernels/torch/hook/following.h"
+#include "kernels/torch/hook/fork_safe.h"
 #include "kernels/torch/hook/outline.h"
 #include "kernels/torch/hook/watcher.h"
 
@@ -24,12 +25,13 @@ struct Known {
   bool custom;
   Handling handling = Handling::ignore;
   std::uint32_t number = 0;
+  bool followed_when_idle = false;
   const Known* on_cuda = nullptr;  // if it is composite elsewhere, but has a kernel there
 };
 
 // Never freed, since other threads may be in the middle of a call when it ends.
 struct Watch {
-  explicit Watch(Observer& observer) : observer(observer) {}
+  explicit Watch(Observer& observer) : observer(observer), follower(observer.follower()) {}
 
   // Null if the range is no operator's.
   const Known* known_operator(const at::RecordFunction& function) {
@@ -48,7 +50,8 @@ struct Watch {
   }
 
   Observer& observer;
-  std::array<at::CallbackHandle, 2> callbacks{};
+  Follower* follower;
+  std::vector<at::CallbackHandle> callbacks;
   std::atomic<bool> active = true;
   std::atomic<int> visitors = 0;
 
@@ -59,7 +62,7 @@ struct Watch {
     const std::optional<c10::OperatorHandle> handle =
         c10::Dispatcher::singleton().findSchema(*name);
     if (!handle) return nullptr;
-    const std::scoped_lock lock(mutex_);
+    const std::scoped_lock lock(table_mutex());
     const Known*& entry = by_name_[*name];
     if (entry != nullptr && entry->handle == *handle) return entry;
     Known& known = meet(*handle, operator_of(*handle));
@@ -76,11 +79,14 @@ struct Watch {
     Known known{handle, std::move(op), handle.schema().name().c_str(), scalars_of(handle.schema()),
                 custom};
     known.number = observer.meet(known.op, known.handling);
+    if (follower != nullptr) {
+      known.followed_when_idle =
+          follower->name_slots(known.number, known.op, slots_of(handle.schema()));
+    }
     return all_.emplace_back(std::move(known));
   }
 
   std::array<std::atomic<const Known*>, 4096> recent_{};
-  std::mutex mutex_;
   std::unordered_map<c10::OperatorName, const Known*> by_name_;
   std::deque<Known> all_;
 };

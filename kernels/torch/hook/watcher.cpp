@@ -41,13 +41,17 @@ struct ThreadState {
   bool closer_may_cast = false;     // autocast is on within it
   const void* reopened = nullptr;   // a closer within which autocast did act
   const void* outermost = nullptr;  // of the calls that may make autograd nodes
+  const void* programs = nullptr;   // the outermost operator of all, if a follower wants to know
+  Beginning within;                 // what it is told of that
 };
 thread_local ThreadState this_thread;
 
-// An admitted call.
+// A call that is admitted or followed.
 struct Pending final : at::ObserverContext {
   Watch* watch = nullptr;
   const Known* known = nullptr;
+  std::unique_ptr<Followed> followed;
+  bool admitted = false;
   std::uint64_t signature = 0;
   int exceptions = std::uncaught_exceptions();
   std::vector<c10::IValue> inputs;
@@ -121,8 +125,39 @@ bool has_own_kernel(const Known& known, c10::DispatchKeySet keys) {
 struct Decision {
   bool close = false;
   bool may_cast = false;
-  Context pending;
+  std::unique_ptr<Pending> pending;
+
+  Pending& pend(Watch& watch, const Known& known) {
+    if (pending == nullptr) pending = std::make_unique<Pending>();
+    pending->watch = &watch;
+    pending->known = &known;
+    return *pending;
+  }
 };
+
+void follow(Watch& watch, const Known& known, Inputs inputs, calls::Sight sight,
+            std::optional<at::Device> cuda, Decision& decision) {
+  if (watch.follower == nullptr) return;
+  Beginning call = this_thread.within;
+  call.op = known.number;
+  call.inputs = inputs;
+  call.sight = sight;
+  call.cuda = cuda;
+  decision.pend(watch, known).followed = watch.follower->begins(call);
+}
+
+void note_programs_call(const at::RecordFunction& function, const Known& known) {
+  this_thread.programs = &function;
+  Beginning& call = this_thread.within = {.within = known.number};
+  for (const c10::IValue& input : inputs_of(known, function)) {
+    if (!input.isTensor() || !input.toTensor().defined()) continue;
+    const at::Tensor& tensor = input.toTensor();
+    if (!is_plain(tensor) || tensor.requires_grad() || tensor.dim() == 0) continue;
+    call.lead = tensor.storage().unsafeGetStorageImpl();
+    call.lead_extent = tensor.size(0);
+    return;
+  }
+}
 
 // Libraries also register plain questions, such as torchvision's for its CUDA version.
 bool may_compute(const c10::FunctionSchema& schema, const Outline& outline) {
@@ -131,19 +166,36 @@ bool may_compute(const c10::FunctionSchema& schema, const Outline& outline) {
   });
 }
 
+void admit(Watch& watch, const Known& known, Inputs inputs, const Outline& outline,
+           Decision& decision) {
+  Followed* const followed = decision.pending ? decision.pending->followed.get() : nullptr;
+  if (followed != nullptr
+          ? !followed->admit(outline.signature, outline.elements)
+          : !watch.observer.admit(known.number, outline.signature, outline.elements)) {
+    return;
+  }
+  Pending& pending = decision.pend(watch, known);
+  pending.signature = outline.signature;
+  pending.inputs = inputs.vec();
+  pending.call = {known.op, arguments_of(known.handle.schema(), inputs)};
+  pending.admitted = true;
+}
+
 void decide(Watch& watch, const Known& known, Inputs inputs, Decision& decision) {
   const bool judged = known.handling != Handling::look_inside;
   if (!judged && !known.custom && !has_own_kernel(known, keys_of(inputs))) return;
-  const Outline outline(known.number, inputs, known.scalars);
+  const Outline outline(known.number, inputs, known.scalars, watch.follower == nullptr);
   decision.close = !outline.has_values;
   if (!outline.has_values || outline.obstacle == unseen::kTransformed) return;
   if (!outline.obstacle.empty()) {
-    if (!is_faking()) watch.note(outline.obstacle, known.op.name);
-    return;
+    if (is_faking()) return;
+    watch.note(outline.obstacle, known.op.name);
+    return follow(watch, known, inputs, calls::Sight::opaque, outline.cuda, decision);
   }
   if (is_intercepted() || is_for_autocast(known, outline.keys)) return;
   if (!judged && known.custom && may_compute(known.handle.schema(), outline)) {
     watch.note(unseen::kCustom, known.op.name);
+    follow(watch, known, inputs, calls::Sight::opaque, outline.cuda, decision);
   }
   if (!judged) return;
   decision.may_cast = is_autocast_on(outline.keys);
@@ -153,14 +205,11 @@ void decide(Watch& watch, const Known& known, Inputs inputs, Decision& decision)
   if (outline.cuda && is_captured(*outline.cuda)) {
     return watch.note(unseen::kCompiled, "a CUDA graph");
   }
-  if (!watch.observer.admit(known.number, outline.signature, outline.elements)) return;
-  auto pending = std::make_unique<Pending>();
-  pending->watch = &watch;
-  pending->known = &known;
-  pending->signature = outline.signature;
-  pending->inputs = inputs.vec();
-  pending->call = {known.op, arguments_of(known.handle.schema(), inputs)};
-  decision.pending = std::move(pending);
+  if (!known.op.composite) {
+    follow(watch, known, inputs, decision.close ? calls::Sight::whole : calls::Sight::open,
+           outline.cuda, decision);
+  }
+  admit(watch, known, inputs, outline, decision);
 }
 
 // A kernel that calls `mm` under autocast gets 16-bit arithmetic that its own arguments do not
@@ -194,7 +243,12 @@ Context on_start(const at::RecordFunction& function) {
     if (known == nullptr) return begin_range(watch, function.name());
     if (known->op.random) note_draw();
     decision.close = known->handling == Handling::ignore;
-    if (decision.close) return;
+    if (watch.follower != nullptr && state.programs == nullptr)
+      note_programs_call(function, *known);
+    if (decision.close) {
+      if (!known->followed_when_idle || is_intercepted()) return;
+      return follow(watch, *known, inputs_of(*known, function), calls::Sight::idle, {}, decision);
+    }
     const Inputs inputs = inputs_of(*known, function);
     if (known->on_cuda != nullptr && keys_of(inputs).has(Key::CUDA)) known = known->on_cuda;
     decide(watch, *known, inputs, decision);
@@ -204,6 +258,14 @@ Context on_start(const at::RecordFunction& function) {
     state.closer_may_cast = decision.may_cast;
   }
   return std::move(decision.pending);
+}
+
+void finish_following(Pending& pending, const at::RecordFunction& function) {
+  visit(*pending.watch, function.name(), [&] {
+    const std::size_t count = pending.known->handle.schema().returns().size();
+    pending.followed->ends({}, last_of(function.outputs(), count));
+    pending.followed.reset();
+  });
 }
 
 void finish(const Pending& pending, const at::RecordFunction& function) {
@@ -233,9 +295,23 @@ void on_end(const at::RecordFunction& function, at::ObserverContext* context) {
     Watch& watch = *current_watch;
     visit(watch, function.name(), [&] { watch.observer.made_nodes(first, end); });
   }
-  if (const auto* pending = static_cast<Pending*>(context); pending != nullptr && !reopened) {
-    if (std::uncaught_exceptions() == pending->exceptions) finish(*pending, function);
+  auto* const pending = static_cast<Pending*>(context);
+  if (pending != nullptr && std::uncaught_exceptions() == pending->exceptions) {
+    if (pending->followed != nullptr) finish_following(*pending, function);
+    if (pending->admitted && !reopened) finish(*pending, function);
   }
+  if (state.programs == &function) {
+    state.programs = nullptr;
+    state.within = {};
+    Watch& watch = *current_watch;
+    visit(watch, function.name(), [&] { watch.follower->rests(); });
+  }
+}
+
+// A node that adds up a leaf's gradient has no number.
+Context on_node_start(const at::RecordFunction& function) {
+  if (function.seqNr() >= 0) current_watch.load()->follower->node_runs(function.seqNr());
+  return nullptr;
 }
 
 Context on_range_start(const at::RecordFunction& function) {
@@ -256,7 +332,7 @@ void prepare_for_forks() {
   working_forks = new (page) std::atomic<int>(0);
   pthread_atfork(nullptr, nullptr, [] {
     const Watch* watch = current_watch;
-    in_fork = watch != nullptr && watch->active;
+    in_fork = watch != nullptr && watch->active && watch->follower == nullptr;
     fork_is_counted = false;
   });
 }
@@ -301,6 +377,9 @@ void start_watching(Observer& observer) {
                                                 .scopes({at::RecordScope::FUNCTION})),
                       at::addGlobalCallback(at::RecordFunctionCallback(on_range_start, on_range_end)
                                                 .scopes({at::RecordScope::USER_SCOPE}))};
+  if (watch->follower == nullptr) return;
+  watch->callbacks.push_back(at::addGlobalCallback(
+      at::RecordFunctionCallback(on_node_start).scopes({at::RecordScope::BACKWARD_FUNCTION})));
 }
 
 void stop_watching() {

@@ -6,6 +6,8 @@
 
 namespace samebits::hook {
 
+class Follower;
+
 // Any thread may call it. What it calls in PyTorch is not watched.
 class Observer {
  public:
@@ -19,6 +21,9 @@ class Observer {
   virtual void judge(std::uint64_t signature, const OperatorCall& call, const Results& results,
                      const Place& place) = 0;
   virtual void unseen(const char* kind, const std::string& name) = 0;
+
+  // Null for one that needs to see only the calls that it judges.
+  virtual Follower* follower() { return nullptr; }
 
   // Of the call that is about to be judged on this thread.
   virtual Place place() { return {}; }
@@ -43,7 +48,7 @@ class Unwatched {
   bool closer_may_cast_;
 };
 
-// One observer at a time. A forked process never calls it.
+// One observer at a time. A forked process calls it only if it has a follower.
 void start_watching(Observer& observer);
 // Waits until no thread is in the observer, so the caller must not hold Python's lock.
 void stop_watching();

@@ -102,7 +102,12 @@ def watch(folder: str) -> contextlib.ExitStack:
         raise RuntimeError("the hook cannot start: " + os.fsdecode(complaint))
     undo = contextlib.ExitStack()
     undo.callback(hook.samebits_unwatch)
+    assist(hook, undo)
+    return undo
 
+
+def assist(hook: ctypes.CDLL, undo: contextlib.ExitStack) -> None:
+    """Tells the hook what only Python sees."""
     torch = sys.modules["torch"]
     set_flush_denormal = torch.set_flush_denormal
 
@@ -115,7 +120,6 @@ def watch(folder: str) -> contextlib.ExitStack:
     for replacement in sibling("steps").replacements(hook):
         undo.enter_context(replaced(*replacement))
     dispatch_custom_operators(torch, undo)
-    return undo
 
 
 def watch_until_exit(folder: str) -> None:
