@@ -138,7 +138,7 @@ void samebits_calls_judge(std::uint64_t signature, HookBytes call) {
     Unpacker packet({call.data, call.size});
     const OperatorCall made = packet.call();
     std::optional<Judgement> judgement = record::judgement_of(
-        made, packet.values(), judging_services, turn, Recorder::current()->options());
+        signature, made, packet.values(), judging_services, turn, Recorder::current()->options());
     if (judgement) with_scribe([&] { scribe->attach(last_ticket, std::move(*judgement)); });
   });
 }

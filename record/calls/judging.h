@@ -10,9 +10,9 @@
 namespace samebits::record {
 
 // Nothing if a rule leaves the call wholly to the operators inside it.
-std::optional<Judgement> judgement_of(const OperatorCall& call, const Results& results,
-                                      const HookServices& services, audit::Schedule::Turn turn,
-                                      const Options& options);
+std::optional<Judgement> judgement_of(std::uint64_t signature, const OperatorCall& call,
+                                      const Results& results, const HookServices& services,
+                                      audit::Schedule::Turn turn, const Options& options);
 
 // Empty if PyTorch will not say.
 Description description_of(const std::string& device, const HookServices& services);

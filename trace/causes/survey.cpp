@@ -107,10 +107,7 @@ Facts Survey::kernel_facts(std::uint64_t signature, const OperatorCall& call,
                            const Results& results, const Circumstances& circumstances) {
   const Family* family = family_of(call);
   if (family == nullptr) return {};
-  {
-    const std::scoped_lock lock(mutex_);
-    if (const auto found = known_.find(signature); found != known_.end()) return found->second;
-  }
+  if (const auto found = known_.find(signature); found != known_.end()) return found->second;
   if (!circumstances.first) return {};
   Facts facts = prints_of(*family, call, results, circumstances.rerun);
   // One cause is left only once the probes have ruled the others out.
@@ -125,7 +122,6 @@ Facts Survey::kernel_facts(std::uint64_t signature, const OperatorCall& call,
   if (!facts.contains(kUnrepeatable)) {
     add_facts(facts, [&] { return model_facts(call, results, circumstances); });
   }
-  const std::scoped_lock lock(mutex_);
   if (known_.size() == kMostKnown) known_.clear();
   return known_[signature] = facts;
 }

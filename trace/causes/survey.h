@@ -1,14 +1,12 @@
 // Measures how the kernels of a recorded run compute, so that two traces can say why they differ.
 #pragma once
 
-#include <mutex>
 #include <unordered_map>
 
 #include "trace/examination.h"
 
 namespace samebits::causes {
 
-// Any thread may use it.
 class Survey {
  public:
   // Adds to the judgement's `measured`, unless the call is faulty. A signature's kernel is probed
@@ -20,7 +18,6 @@ class Survey {
   Facts kernel_facts(std::uint64_t signature, const OperatorCall& call, const Results& results,
                      const Circumstances& circumstances);
 
-  std::mutex mutex_;
   std::unordered_map<std::uint64_t, Facts> known_;  // by signature
 };
 

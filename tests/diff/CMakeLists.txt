@@ -1,0 +1,2 @@
+samebits_test(diff_calls LIBRARIES samebits_diff samebits_trace)
+samebits_unit(diff_calls_test diff_calls rounding_test.cpp)
