@@ -83,7 +83,7 @@ std::string diff_page(const Outcome& outcome, const Traces& traces, const ViewOp
   page.sections.push_back(
       {"drift", "Drift", "Drift by step",
        "The distance between the runs' parameters is relative to their norm, and estimated from "
-       "summaries. Steps are counted as in A.",
+       "summaries, in which infinities and NaNs count as zero. Steps are counted as in A.",
        pairs.empty() ? quiet_paragraph("The runs share no step with parameters.") : Markup()});
   page.sections.push_back(
       {"compared", "Compared", "What was compared", "", paragraphs(coverage_texts(outcome))});

@@ -1,2 +1,3 @@
 samebits_test(diff_calls LIBRARIES samebits_diff samebits_trace)
 samebits_unit(diff_calls_test diff_calls rounding_test.cpp)
+samebits_unit(diff_calls_test diff_calls alignment_test.cpp)
