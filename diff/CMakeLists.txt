@@ -4,7 +4,8 @@ samebits_unit(samebits_diff causes causes.cpp settings.cpp)
 samebits_unit(samebits_diff ledger difference.cpp drift.cpp ledger.cpp readings.cpp)
 samebits_unit(samebits_diff calls alignment.cpp arithmetic.cpp calls.cpp program.cpp)
 samebits_unit(samebits_diff state batches.cpp carried.cpp generators.cpp schedule.cpp)
-samebits_unit(samebits_diff lining batch_move.cpp history.cpp lining.cpp part_comparison.cpp seam.cpp)
+samebits_unit(samebits_diff lining batch_move.cpp history.cpp lining.cpp part_comparison.cpp seam.cpp
+  seam_generators.cpp)
 target_sources(samebits_diff PRIVATE compare.cpp)
 
 samebits_library(diff_views PUBLIC samebits_diff PRIVATE samebits_html nlohmann_json::nlohmann_json)

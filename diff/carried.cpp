@@ -48,6 +48,12 @@ bool is_unused(const Items& items) {
                               [](const Item* item) { return item != nullptr && item->used; });
 }
 
+// "ema" for "ema/fc.weight". The main model's tensors have no prefix.
+std::string model_of(std::string_view name) {
+  const std::size_t end = name.find('/');
+  return std::string(name.substr(0, end == std::string_view::npos ? 0 : end));
+}
+
 std::string remedy_for(Role role, bool resumed) {
   if (role == Role::optimizer_state) {
     return "Save the optimizer's state in the checkpoint, and load it once the optimizer is built: "
@@ -79,11 +85,16 @@ void CarriedState::compare_role(const Steps& steps, Role role) {
   std::vector<Found> roots;
   std::size_t blamed = ledger_.resumed.value_or(1);
   bool differs = false;
+  std::map<std::string, std::vector<Found>> unused;
   for (const Items& items : items_of(steps, role)) {
     const Found found{items, {as_found(items[0], snapshot), as_found(items[1], snapshot)}};
     if (items[0] != nullptr && items[1] != nullptr) ++ledger_.compared().items;
-    if (are_same(role, found.readings) || is_unused(items)) continue;
-    if (snapshot) {
+    if (are_same(role, found.readings)) continue;
+    if (is_unused(items)) {
+      if (ledger_.is_resuming() && found.readings[0] != nullptr && found.readings[1] != nullptr) {
+        unused[model_of(items[0]->name)].push_back(found);
+      }
+    } else if (snapshot) {
       const bool is_early = ledger_.is_first_step() || !ledger_.has_diverged;
       const bool follows = !ledger_.resumed && generators_.explain(Effect::anything);
       if (is_early && !follows && are_unrelated(found.readings)) roots.push_back(found);
@@ -91,6 +102,8 @@ void CarriedState::compare_role(const Steps& steps, Role role) {
     } else if (ledger_.is_first_step()) {
       if (is_root_at_start(role, found)) roots.push_back(found);
       differs = differs || !ledger_.outcome.differences.empty();
+    } else if (role == Role::optimizer_state && ledger_.resumed && is_first_seen(role, items)) {
+      if (is_root_at_start(role, found)) roots.push_back(found);  // a second optimizer's
     } else if (const std::optional<std::size_t> side = side_that_jumped(role, found)) {
       roots.push_back(found);
       blamed = *side;
@@ -98,6 +111,41 @@ void CarriedState::compare_role(const Steps& steps, Role role) {
   }
   if (!roots.empty()) enter(steps, role, roots, blamed);
   ledger_.has_diverged = ledger_.has_diverged || differs || !roots.empty();
+  for (const auto& [model, lost] : unused) {
+    Dormant& dormant =
+        dormant_.try_emplace(model, difference_of(steps, role, lost, blamed)).first->second;
+    for (const Found& found : lost) dormant.hashes.insert(found.readings[*ledger_.resumed]->hash);
+  }
+}
+
+bool CarriedState::is_first_seen(Role role, const Items& items) const {
+  const Item* item = items[*ledger_.resumed];
+  const auto& left = left_[*ledger_.resumed];
+  return item != nullptr && (!left.contains(role) || !left.at(role).contains(item->name));
+}
+
+void CarriedState::wake(const Steps& steps) {
+  if (dormant_.empty() || ledger_.is_first_step()) return;
+  const Step& step = *steps[*ledger_.resumed];
+  for (const CallPrint& call : step.calls) {
+    for (const TensorPrint& input : step.inputs(call)) {
+      if (call.moves || input.name.empty()) continue;
+      const auto found = dormant_.find(model_of(input.name));
+      if (found == dormant_.end() || !found->second.hashes.contains(input.hash)) continue;
+      ledger_.add("model " + found->first, std::move(found->second.difference));
+      ledger_.has_diverged = true;
+      dormant_.erase(found);
+    }
+  }
+}
+
+void CarriedState::finish() {
+  for (const auto& [model, dormant] : dormant_) {
+    ledger_.set_aside(
+        "no-effect",
+        fmt::format("The runs differ in `{}`, but no call was seen to compute with it.",
+                    dormant.difference.tensor));
+  }
 }
 
 // A step finds what the one before left. If only one side's does not, something was lost there.
@@ -133,7 +181,8 @@ bool CarriedState::is_root_at_start(Role role, const Found& found) {
                                                : Effect::number);
 }
 
-void CarriedState::compare_across(const Steps& steps, bool but_counts) {
+void CarriedState::compare_across(const Seam& seam, bool but_counts) {
+  const Steps& steps = seam.steps;
   const std::size_t later = *ledger_.resumed;
   if (is_snapshot(*steps[later])) {
     return ledger_.note_unread(
@@ -147,16 +196,28 @@ void CarriedState::compare_across(const Steps& steps, bool but_counts) {
       found.readings[later] = as_found(items[later], false);
       found.readings[1 - later] = latest(items[1 - later]);
       if (items[0] != nullptr && items[1] != nullptr) ++ledger_.compared().items;
-      if (are_same(role, found.readings) || is_unused(items)) continue;
       if (but_counts && role == Role::optimizer_state && number_in(found.readings[later])) continue;
-      if (is_root_at_start(role, found)) roots.push_back(found);
+      if (is_lost_across(seam, role, found)) roots.push_back(found);
     }
     if (!roots.empty()) enter(steps, role, roots, later);
   }
 }
 
-void CarriedState::enter(const Steps& steps, Role role, const std::vector<Found>& roots,
-                         std::size_t blamed) {
+bool CarriedState::is_lost_across(const Seam& seam, Role role, const Found& found) {
+  const std::size_t later = *ledger_.resumed;
+  const Item* item = found.items[later];
+  // The resumed run may have stopped before a second optimizer's turn.
+  if (item == nullptr || are_same(role, found.readings)) return false;
+  if (is_unused(found.items) && !seam.earlier.computed_with(item->name)) return false;
+  // The program may change it between its last step and the checkpoint, as by clipping.
+  const Reading* end =
+      seam.closing == nullptr ? nullptr : latest(find_item(*seam.closing, role, item->name));
+  if (end != nullptr && are_same(role, {end, found.readings[later]})) return false;
+  return is_root_at_start(role, found);
+}
+
+Difference CarriedState::difference_of(const Steps& steps, Role role,
+                                       const std::vector<Found>& roots, std::size_t blamed) const {
   const Items& first = roots.front().items;
   Difference difference =
       state_difference(role == Role::optimizer_state ? "optimizer-state" : "parameters",
@@ -191,10 +252,26 @@ void CarriedState::enter(const Steps& steps, Role role, const std::vector<Found>
         " They are close, as after rounding, but neither trace shows what made them differ.";
     difference.remedy = "Start both from one checkpoint, or record the runs that made theirs.";
   }
+  return difference;
+}
+
+void CarriedState::enter(const Steps& steps, Role role, const std::vector<Found>& roots,
+                         std::size_t blamed) {
+  Difference difference = difference_of(steps, role, roots, blamed);
+  // A model that was not loaded lacks its buffers too.
+  for (Difference& model : ledger_.outcome.differences) {
+    if (role == Role::buffer && model.cause == "parameters" && ledger_.has("carried 0") &&
+        model.spots[blamed].step == steps[blamed]->number) {
+      model.more_tensors.push_back(std::move(difference.tensor));
+      std::ranges::move(difference.more_tensors, std::back_inserter(model.more_tensors));
+      return;
+    }
+  }
   ledger_.add(fmt::format("carried {}", static_cast<int>(role)), std::move(difference));
 }
 
 Items CarriedState::first_left_different(const Steps& steps) {
+  if (steps[0]->closing) return {};  // its state is the last step's, and that of unused models
   for (const Role role : {Role::gradient, Role::parameter, Role::buffer, Role::optimizer_state,
                           Role::loss, Role::other}) {
     for (const Items& items : items_of(steps, role)) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "diff/history.h"
 #include "diff/random_layout.h"
 #include "reports/text.h"
 
@@ -44,8 +45,7 @@ std::string seeding_remedy(std::string_view name) {
                            spelling->seed);
 }
 
-// Every DataLoader draws a seed for its workers in this way, whether or not it has any.
-bool draws_a_seed(const CallPrint& call) { return call.operation.starts_with("aten::random_"); }
+bool is_late(const Item* item) { return item != nullptr && item->seeding == Seeding::late; }
 
 }  // namespace
 
@@ -91,7 +91,9 @@ bool Generators::compare(const Calls& calls) {
   track.has_calls = true;
   track.states = {draws[0].after, draws[1].after};
   const bool agree = draws[0].before == draws[1].before;
-  if (agree && !track.is_explained && !draws[0].generator.empty())
+  // What was drawn before a late seeding still differs after it.
+  const bool was_unseeded = track.difference && track.difference->cause == "unseeded";
+  if (agree && !track.is_explained && !was_unseeded && !draws[0].generator.empty())
     track = {track.states, {}, {}, true};
   if (!agree && calls[0]->module.empty() && !draws_a_seed(*calls[0])) track.may_choose_data = true;
   const bool same_values =
@@ -134,14 +136,39 @@ void Generators::compare_states() {
     const std::string_view name = items[0]->name;
     Track& track = track_of(name);
     if (track.is_explained || track.difference) continue;
+    const bool drew_unseeded =
+        !track.has_calls && !ledger_.resumed && (is_late(items[0]) || is_late(items[1]));
     const bool differs = latest(items[0])->hash != latest(items[1])->hash;
     if (!differs) track.extra.reset();
     const bool agreed = earliest(items[0])->hash == earliest(items[1])->hash;
     const bool is_used = (items[0]->used && items[1]->used) || (agreed && !ledger_.is_resuming());
-    if (!differs || !(track.has_calls ? track.extra.has_value() : is_used)) continue;
+    if (differs && agreed && !track.has_calls && !ledger_.is_resuming())
+      track.extra = extra_host_draw(items);
+    if (!drew_unseeded && (!differs || !(track.has_calls ? track.extra.has_value() : is_used)))
+      continue;
     track.difference =
         difference_of(name, track, {spot_of(*steps_[0], items[0]), spot_of(*steps_[1], items[1])});
   }
+}
+
+// The first line of the side that has more, among those that the other lacks.
+std::optional<Generators::Extra> Generators::extra_host_draw(const Items& items) const {
+  if (items[0]->draws.size() == items[1]->draws.size()) return std::nullopt;
+  const std::size_t side = items[0]->draws.size() > items[1]->draws.size() ? 0 : 1;
+  const auto& own = items[side]->draws;
+  const auto& others = items[1 - side]->draws;
+  // An edit to the script moves its lines, which leaves the functions to go by.
+  const bool has_moved = !std::ranges::all_of(others, [&](const record::HostDraw& other) {
+    return std::ranges::any_of(
+        own, [&](const auto& one) { return one.source.line == other.source.line; });
+  });
+  const record::HostDraw& draw =
+      *std::ranges::mismatch(own, others, [&](const auto& a, const auto& b) {
+         return a.function == b.function && (has_moved || a.source.line == b.source.line);
+       }).in1;
+  return Extra{side,
+               {steps_[side]->number, std::string(draw.source.file), draw.source.line},
+               std::string(draw.function)};
 }
 
 Difference Generators::difference_of(std::string_view name, const Track& track,
@@ -156,9 +183,11 @@ Difference Generators::difference_of(std::string_view name, const Track& track,
     difference.detail =
         fmt::format("Only {} draws numbers from {} here, which shifts every later draw.",
                     kSideNames[extra->side], what);
-    difference.remedy =
-        "Make the extra draws within torch.random.fork_rng(), or give the DataLoader and whatever "
-        "else must not shift a generator of its own.";
+    difference.remedy = is_host_generator(name)
+                            ? "Give the extra draws a generator of their own."
+                            : "Make the extra draws within torch.random.fork_rng(), or give the "
+                              "DataLoader and whatever "
+                              "else must not shift a generator of its own.";
     return difference;
   }
   const Items items{find_item(*steps_[0], Role::generator, name),
@@ -170,7 +199,14 @@ Difference Generators::difference_of(std::string_view name, const Track& track,
   for (const std::size_t side : {0, 1}) {
     if (seeding(side) == Seeding::none) unseeded.emplace_back(kSideNames[side]);
   }
-  if (!ledger_.resumed && !unseeded.empty()) {
+  if (!ledger_.resumed && unseeded.empty() && (is_late(items[0]) || is_late(items[1]))) {
+    difference.cause = "unseeded";
+    difference.blamed = is_late(items[1]) ? 1 : 0;
+    difference.detail =
+        fmt::format("{} draws from {} before {} seeds it.", kSideNames[difference.blamed], what,
+                    line_text(spot_of(*steps_[difference.blamed], items[difference.blamed])));
+    difference.remedy = seeding_remedy(name);
+  } else if (!ledger_.resumed && !unseeded.empty()) {
     difference.cause = "unseeded";
     difference.blamed = seeding(1) == Seeding::none ? 1 : 0;
     difference.detail = fmt::format("Nothing seeded {} in {}.", what, listed(unseeded));

@@ -50,6 +50,7 @@ class Generators {
   };
 
   Track& track_of(std::string_view name);
+  [[nodiscard]] std::optional<Extra> extra_host_draw(const Items& items) const;
   [[nodiscard]] Difference difference_of(std::string_view name, const Track& track,
                                          const Both<Spot>& spots) const;
   [[nodiscard]] static bool could_have(std::string_view name, const Track& track, Effect effect);

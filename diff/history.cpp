@@ -1,6 +1,7 @@
 #include "diff/history.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "diff/schedule.h"
@@ -10,6 +11,7 @@ namespace {
 
 // A batch may grow by this factor, and the rate that goes with it is still known.
 constexpr std::size_t kMostMoments = 4096;
+constexpr std::size_t kFirstMoments = 3;
 // These keep the sum of samples in range, whatever a file holds.
 constexpr double kMostCount = 0x1p32;
 constexpr std::int64_t kMostSamples = std::int64_t{1} << 28;
@@ -22,7 +24,56 @@ std::int64_t steps_before(const Step& first) {
   return number > 1 && number < kMostCount ? static_cast<std::int64_t>(number) : 0;
 }
 
+std::uint64_t batch_of(const Step& step) {
+  std::uint64_t hash = 0;
+  for (const Item& item : step.items) {
+    if (item.role == Role::batch && earliest(&item) != nullptr) {
+      hash = std::rotl(hash, 1) ^ earliest(&item)->hash;
+    }
+  }
+  return hash;
+}
+
+void note(Names& names, std::string_view name) {
+  if (!names.contains(name)) names.emplace(name);
+}
+
 }  // namespace
+
+bool draws_a_seed(const CallPrint& call) { return call.operation.starts_with("aten::random_"); }
+
+void Gathered::update(const Step& step) {
+  take_over(step);
+  for (const Item& item : step.items) put(item, step, true);
+}
+
+void Gathered::extend(const Step& step) {
+  const bool is_first = places_.empty();
+  if (is_first) take_over(step);
+  for (const Item& item : step.items) {
+    const bool is_optimizers = item.role >= Role::optimizer_state && item.role <= Role::loss_scale;
+    if (is_first || is_optimizers) put(item, step, false);
+  }
+}
+
+void Gathered::put(const Item& item, const Step& from, bool replaces) {
+  auto& places = places_[item.role];
+  const auto place = places.find(item.name);
+  if (place == places.end()) {
+    places.emplace(item.name, step_.items.size());
+    step_.items.push_back(item);
+    texts_.push_back(from.texts);
+  } else if (replaces) {
+    step_.items[place->second] = item;
+    texts_[place->second] = from.texts;
+  }
+}
+
+void Gathered::take_over(const Step& step) {
+  std::vector<Item> items = std::move(step_.items);
+  step_ = step;
+  step_.items = std::move(items);
+}
 
 Counts counts_of(const Step& step) {
   Counts counts;
@@ -36,12 +87,17 @@ Counts counts_of(const Step& step) {
 void History::add(const Step& step) {
   add_counts(step);
   if (step.closing) return;
-  add_draws(step);
+  add_calls(step);
+  add_generators(step);
+  start_.extend(step);
+  end_.update(step);
   const std::optional<double> rate = number_in(earliest(first_item(step, Role::rate)));
   if (steps_ == 0) first_rate_ = rate;
   if (rate && first_rate_ && !are_one_rate(*rate, *first_rate_)) has_rate_varied_ = true;
   const std::int64_t size = std::clamp<std::int64_t>(step.samples, 0, kMostSamples);
-  moments_.push_back({steps_ == 0 ? steps_before(step) * size : samples(), size, rate});
+  moments_.push_back(
+      {steps_ == 0 ? steps_before(step) * size : samples(), size, rate, batch_of(step)});
+  if (first_moments_.size() < kFirstMoments) first_moments_.push_back(moments_.back());
   if (moments_.size() > kMostMoments) moments_.pop_front();
   batch_size_ = std::max(batch_size_, size);
   ++steps_;
@@ -58,22 +114,45 @@ void History::add_counts(const Step& step) {
   }
 }
 
-void History::add_draws(const Step& step) {
+History::Use& History::use(std::string_view generator) {
+  const auto found = uses_.find(generator);
+  return found != uses_.end() ? found->second : uses_[std::string(generator)];
+}
+
+const History::Use& History::use_of(std::string_view generator) const {
+  static const Use unused;
+  const auto found = uses_.find(generator);
+  return found != uses_.end() ? found->second : unused;
+}
+
+void History::add_calls(const Step& step) {
   std::string_view seeder;
   for (const CallPrint& call : step.calls) {
+    for (const TensorPrint& input : step.inputs(call)) {
+      if (steps_ > 0 && !call.moves && !input.name.empty()) note(read_, input.name);
+    }
     if (!call.draw) continue;
-    // A DataLoader draws a seed even if it does not shuffle. If it does, a new generator gets one.
-    if (call.operation.starts_with("aten::random_")) {
+    if (draws_a_seed(call)) {
       seeder = call.draw->generator;
     } else if (steps_ > 0 || !call.module.empty() || call.operation.starts_with("aten::randperm")) {
-      drawn_from_.emplace(call.draw->generator.empty() ? seeder : call.draw->generator);
+      Use& own = use(call.draw->generator.empty() ? seeder : call.draw->generator);
+      own.is_drawn_from = true;
+      if (steps_ > 0) note(own.later_draws, call.operation);
     }
   }
+}
+
+void History::add_generators(const Step& step) {
   for (const Item& item : step.items) {
+    if (item.role != Role::generator || earliest(&item) == nullptr) continue;
+    Use& own = use(item.name);
     const bool has_calls = item.name.starts_with("torch") && !step.calls.empty();
-    if (item.role == Role::generator && item.used && steps_ > 0 && !has_calls) {
-      drawn_from_.emplace(item.name);
+    if (item.used && steps_ > 0 && !has_calls) own.is_drawn_from = true;
+    if (is_seeded(item) && item.before && item.before->hash != own.left) {
+      own.is_reseeded = steps_ > 0 && own.left != 0;
+      if (own.seeded_states.size() < kMostMoments) own.seeded_states.insert(item.before->hash);
     }
+    own.left = latest(&item)->hash;
   }
 }
 
@@ -83,6 +162,12 @@ std::int64_t History::samples() const {
 
 bool History::had_batch_of(std::int64_t samples) const {
   return std::ranges::count(moments_, samples, &Moment::samples) > 0;
+}
+
+bool History::has_batch_size_varied() const {
+  std::set<std::int64_t> sizes;
+  for (const Moment& moment : moments_) sizes.insert(moment.samples);
+  return sizes.size() > 2;
 }
 
 double History::last_rate_change() const {

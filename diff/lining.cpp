@@ -46,6 +46,18 @@ Signs signs_of(const Step& step, bool at_end) {
   return signs;
 }
 
+// Of a closing step, which has no gradients to tell them by.
+Hashes trained_parameters(const Step& closing, const Step& end) {
+  Hashes hashes;
+  for (const Item& item : closing.items) {
+    if (item.role == Role::parameter && item.after &&
+        find_item(end, Role::gradient, item.name) != nullptr) {
+      hashes.insert(item.after->hash);
+    }
+  }
+  return hashes;
+}
+
 double share_in(const Hashes& some, const Hashes& others) {
   const auto shared = std::ranges::count_if(some, [&](auto hash) { return others.contains(hash); });
   return some.empty() ? 0 : static_cast<double>(shared) / static_cast<double>(some.size());
@@ -76,6 +88,26 @@ Fit fit_of(const Signs& start, const Signs& point, const Counts& initial) {
   return fit;
 }
 
+// A checkpoint from another machine has no equal bits, but it is far nearer to one point of this
+// run than a step is long.
+Fit with_nearness(Fit fit, const Step& first, const Step& step, bool at_end) {
+  constexpr double kShareOfStep = 0.25;
+  double apart = 0;
+  double moved = 0;
+  for (const auto [own, other] : items_of({&first, &step}, Role::parameter)) {
+    if (own == nullptr || other == nullptr || !own->before || !other->before || !other->after)
+      continue;
+    const auto& found = own->before->sketch;
+    const auto& before = other->before->sketch;
+    const auto& after = other->after->sketch;
+    if (!found || !before || !after || own->before->hash == latest(own)->hash) continue;
+    apart += squared_distance(*found, at_end ? *after : *before);
+    moved += squared_distance(*before, *after);
+  }
+  if (apart == 0 || !(apart < kShareOfStep * kShareOfStep * moved)) return fit;
+  return {fit.votes + 1.5, "parameters that are nearly equal"};
+}
+
 // For a snapshot, which has no state from before its step.
 bool counts_on_from(const Step& first, const History& history) {
   const bool resized =
@@ -98,24 +130,27 @@ std::pair<Fit, std::int64_t> best_point(const Side& whole, const Step& first) {
   const auto reader = whole.trace->read(whole.part->part.id);
   History history;
   Counts initial;
-  Signs end;
+  Hashes closing;  // the parameters, which may have changed since the last step
   while (const std::optional<Step> step = reader->next()) {
     if (!step->closing) {
       const Signs point = signs_of(*step, false);
       if (history.steps() == 0) initial = point.counts;
-      Fit fit = fit_of(start, point, initial);
+      Fit fit = with_nearness(fit_of(start, point, initial), first, *step, false);
       // Two runs that both start afresh have their first batch in common, if nothing else.
       if (history.steps() == 0 && fit.votes == 0 && start.moments.empty() &&
           start.batch == point.batch && !start.batch.empty()) {
         fit.votes = 0.5;
       }
       offer(std::move(fit), history.steps());
-      if (history.steps() + 1 == whole.part->steps) end = signs_of(*step, true);
+    } else {
+      closing = trained_parameters(*step, history.end());
     }
     history.add(*step);
   }
+  Signs end = signs_of(history.end(), true);
+  end.parameters.merge(closing);
   for (const auto& [name, number] : history.next_counts()) end.counts[name] = number;
-  offer(fit_of(start, end, initial), history.steps());
+  offer(with_nearness(fit_of(start, end, initial), first, history.end(), true), history.steps());
   if (counts_on_from(first, history)) offer({1.25, "its step count"}, history.steps());
   return best;
 }

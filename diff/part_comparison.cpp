@@ -29,6 +29,8 @@ class PartComparison {
     ledger_.resumed = lining.resumed;
     if (!lining.resumed || !resume(lining)) compare_shared_steps();
     generators_.finish();
+    carried_.finish();
+    schedules_.finish();
     const Compared& compared = ledger_.compared();
     if (compared.calls == 0 && compared.items == 0) {
       ledger_.add("nothing",
@@ -68,36 +70,40 @@ class PartComparison {
     const std::size_t later = *lining.resumed;
     const std::size_t earlier = 1 - later;
     Both<History> histories;
-    Both<Step> ends;
-    while (histories[earlier].steps() < lining.skipped) {
-      histories[earlier].add(ends[earlier] = pass_over(earlier));
-    }
+    while (histories[earlier].steps() < lining.skipped) histories[earlier].add(pass_over(earlier));
     ledger_.compared().lining =
         fmt::format("{} resumes after {}'s step {}, going by {}.", kSideNames[later],
                     kSideNames[earlier], lining.skipped, lining.evidence);
     const std::int64_t size = current_[later]->samples;
-    const bool is_resized = size > 0 && histories[earlier].batch_size() > 0 &&
-                            !histories[earlier].had_batch_of(size) &&
-                            !(has_step(earlier) && current_[earlier]->samples == size);
+    bool is_resized = size > 0 && histories[earlier].batch_size() > 0 &&
+                      !histories[earlier].had_batch_of(size) &&
+                      !histories[earlier].has_batch_size_varied() &&
+                      !(has_step(earlier) && current_[earlier]->samples == size);
     if (has_step(earlier) && !is_resized) return false;
 
     std::optional<Step> closing;
-    if (current_[earlier] && !has_step(earlier))
+    if (current_[earlier] && !has_step(earlier)) {
       histories[earlier].add(closing.emplace(pass_over(earlier)));
-    histories[later].add(ends[later] = pass_over(later));
+    }
     while (current_[later]) histories[later].add(pass_over(later));
-    ledger_.compared().first_steps = {ends[0].number, ends[1].number};
+    // It may have resumed at an epoch's last, smaller batch.
+    is_resized = is_resized && (size > histories[earlier].batch_size() ||
+                                histories[later].batch_size() != histories[earlier].batch_size());
+    Steps ends{};
+    ends[earlier] = &histories[earlier].end();
+    ends[later] = &histories[later].start();
+    ledger_.compared().first_steps = {ends[0]->number, ends[1]->number};
     ledger_.compared().lining +=
         " They share no step, so only the state that was handed over is compared.";
-    const Seam seam{
-        {&ends[0], &ends[1]}, closing ? &*closing : nullptr, histories[earlier], histories[later]};
-    carried_.compare_across(seam.steps, is_resized);
+    const Seam seam{ends, closing ? &*closing : nullptr, histories[earlier], histories[later]};
+    carried_.compare_across(seam, is_resized);
     if (is_resized) {
       compare_batch_move(ledger_, seam);
     } else {
       compare_schedules_across(ledger_, seam);
     }
     compare_generators_across(ledger_, seam);
+    if (!is_resized) compare_batches_across(ledger_, seam);
     return true;
   }
 
@@ -118,6 +124,7 @@ class PartComparison {
       std::size_t more = 0;
       while (current_[side]) more += pass_over(side).closing ? 0 : 1;
       if (more == 0) continue;
+      if (side == ledger_.resumed) schedules_.enter_counts();
       ledger_.set_aside("stopped-earlier",
                         fmt::format("{} stopped earlier: {} took {} more.", kSideNames[1 - side],
                                     kSideNames[side], counted(more, "step")));
@@ -128,12 +135,13 @@ class PartComparison {
     const auto compare_state = [&] {
       if (steps[0]->closing) return;
       carried_.compare(steps);
-      compare_schedules(ledger_, steps);
+      schedules_.compare(steps);
     };
     // A run's first calls make its state. After that, a step's state comes before its calls.
     const bool is_start = ledger_.is_first_step() && !ledger_.resumed;
     generators_.begin_step(steps);
     if (!is_start) compare_state();
+    carried_.wake(steps);
     CallWalk calls(ledger_, generators_, steps);
     calls.walk();
     generators_.compare_states();
@@ -151,6 +159,7 @@ class PartComparison {
   Ledger ledger_;
   Generators generators_{ledger_};
   CarriedState carried_{ledger_, generators_};
+  Schedules schedules_{ledger_};
   Both<std::unique_ptr<record::StepReader>> readers_;
   Both<std::optional<Step>> current_;
 };

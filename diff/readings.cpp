@@ -69,6 +69,10 @@ bool are_near(const Reading& a, const Reading& b) {
   return relative_distance(a, b).value_or(1) <= kNear;
 }
 
+bool is_seeded(const Item& item) {
+  return item.seeding == record::Seeding::seeded || item.seeding == record::Seeding::late;
+}
+
 bool any_learned(std::span<const TensorPrint> tensors) {
   return std::ranges::any_of(tensors, [](const TensorPrint& one) { return one.descent.learned; });
 }

@@ -40,6 +40,9 @@ double squared_distance(const record::Sketch& a, const record::Sketch& b);
 std::optional<double> relative_distance(const Reading& a, const Reading& b);
 bool are_near(const Reading& a, const Reading& b);
 
+// Of a generator: it was given a seed, and not a saved state.
+bool is_seeded(const Item& item);
+
 bool any_learned(std::span<const TensorPrint> tensors);
 // Whether it reads or writes something learned.
 bool is_learned(const Step& step, const CallPrint& call);

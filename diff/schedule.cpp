@@ -15,33 +15,58 @@ bool has_state_root(const Ledger& ledger) {
   return std::ranges::count(ledger.outcome.differences, Verdict::state, &Difference::verdict) > 0;
 }
 
-void compare_numbers(Ledger& ledger, const Steps& steps, const Items& items) {
+bool is_schedulers(const Item& count) {
+  return count.name.find("scheduler") != std::string_view::npos;
+}
+
+}  // namespace
+
+bool has_scheduler(const Step& step) {
+  return std::ranges::any_of(
+      step.items, [](const Item& item) { return item.role == Role::count && is_schedulers(item); });
+}
+
+void Schedules::compare_numbers(const Steps& steps, const Items& items) {
   const std::optional<double> a = number_in(earliest(items[0]));
   const std::optional<double> b = number_in(earliest(items[1]));
   if (!a || !b) return;
-  ++ledger.compared().items;
+  ++ledger_.compared().items;
   const Role role = items[0]->role;
   if (role == Role::rate ? are_one_rate(*a, *b) : *a == *b) return;
   const bool had_diverged =
-      std::exchange(ledger.has_diverged, ledger.has_diverged || role != Role::count);
+      std::exchange(ledger_.has_diverged, ledger_.has_diverged || role != Role::count);
   const bool follows_values =
       role == Role::loss_scale || items[0]->descent.learned || items[1]->descent.learned;
-  if (follows_values && had_diverged && !ledger.is_first_step()) return;
+  const std::size_t blamed = ledger_.resumed.value_or(1);
+  const double found = blamed == 1 ? *b : *a;
+  const double expected = blamed == 1 ? *a : *b;
+  if (role == Role::rate && count_) {
+    count_->detail += fmt::format(" In its step {} the rate is {}, and not {}.",
+                                  steps[blamed]->number, number_text(found), number_text(expected));
+    count_->figures.insert({{"rate", number_text(expected)}, {"found rate", number_text(found)}});
+    return enter_counts();
+  }
+  if (follows_values && had_diverged && !ledger_.is_first_step()) return;
   // PyTorch keeps the rate in the optimizer's state, so the two are lost together.
-  const Item* count = first_item(*steps[0], Role::count);
-  if (role == Role::rate && ledger.has_cause("optimizer-state") && count != nullptr &&
-      count->name.starts_with("scheduler")) {
+  if (role == Role::rate && ledger_.has_cause("optimizer-state") && has_scheduler(*steps[0]) &&
+      has_scheduler(*steps[1])) {
     return;
   }
-  const std::size_t blamed = ledger.resumed.value_or(1);
-  Difference difference =
-      schedule_difference(steps, items, blamed, blamed == 1 ? *b : *a, blamed == 1 ? *a : *b);
-  if (role == Role::loss_scale) {
-    difference.cause = "optimizer-state";
-    difference.remedy = "Save and load the loss scaler's state with the optimizer's.";
-    return ledger.add("loss scale", std::move(difference));
+  Difference difference = schedule_difference(steps, items, blamed, found, expected);
+  if (role != Role::count || !is_schedulers(*items[0])) {
+    ledger_.add(role == Role::loss_scale ? "loss scale" : "schedule", std::move(difference));
+  } else if (!count_) {
+    count_ = std::move(difference);
   }
-  ledger.add("schedule", std::move(difference));
+}
+
+void Schedules::enter_counts() {
+  if (count_) ledger_.add("schedule", *std::exchange(count_, std::nullopt));
+}
+
+void Schedules::finish() {
+  if (!count_ || ledger_.has_cause("schedule")) return;
+  ledger_.set_aside("no-effect", count_->detail + " The rates were equal all the same.");
 }
 
 void compare_options(Ledger& ledger, const Steps& steps, const Items& items) {
@@ -52,6 +77,7 @@ void compare_options(Ledger& ledger, const Steps& steps, const Items& items) {
   if (items[0] == nullptr || items[1] == nullptr) return;  // versions differ in what they have
   ++ledger.compared().items;
   if (text_of(items[0]) == text_of(items[1])) return;
+  if (items[0]->descent.learned && ledger.has_diverged) return;
   const bool is_scheduled = ledger.has_cause("schedule");  // as momentum is, in one cycle
   ledger.has_diverged = true;
   if (is_scheduled || (ledger.resumed && has_state_root(ledger))) return;
@@ -64,18 +90,16 @@ void compare_options(Ledger& ledger, const Steps& steps, const Items& items) {
   ledger.add("option", std::move(difference));
 }
 
-}  // namespace
-
 bool are_one_rate(double a, double b) {
   return a == b || (std::isnan(a) && std::isnan(b)) ||
          std::abs(a - b) <= kRateRounding * std::min(std::abs(a), std::abs(b));
 }
 
-void compare_schedules(Ledger& ledger, const Steps& steps) {
+void Schedules::compare(const Steps& steps) {
   for (const Role role : {Role::count, Role::rate, Role::loss_scale}) {
-    for (const Items& items : items_of(steps, role)) compare_numbers(ledger, steps, items);
+    for (const Items& items : items_of(steps, role)) compare_numbers(steps, items);
   }
-  for (const Items& items : items_of(steps, Role::option)) compare_options(ledger, steps, items);
+  for (const Items& items : items_of(steps, Role::option)) compare_options(ledger_, steps, items);
 }
 
 Difference schedule_difference(const Steps& steps, const Items& items, std::size_t blamed,
@@ -91,7 +115,10 @@ Difference schedule_difference(const Steps& steps, const Items& items, std::size
                   : item.role == Role::rate ? "rate"
                                             : "loss scale",
                   item.name, number_text(found), kSideNames[1 - blamed], number_text(expected));
-  if (item.role != Role::count) {
+  if (item.role == Role::loss_scale) {
+    difference.cause = "optimizer-state";
+    difference.remedy = "Save and load the loss scaler's state with the optimizer's.";
+  } else if (item.role != Role::count) {
     difference.remedy =
         "Give both runs one schedule. On resuming, restore what the rate is computed from: the "
         "scheduler's state, or your own step count.";

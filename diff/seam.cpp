@@ -5,55 +5,103 @@
 #include <algorithm>
 #include <cmath>
 
-#include "diff/generators.h"
 #include "diff/schedule.h"
 
 namespace samebits::diff {
 namespace {
 
-// The checkpoint was saved at some point after the last step.
-std::set<std::uint64_t> last_states(const Seam& seam, const Item& last) {
-  std::set<std::uint64_t> states{latest(&last)->hash};
-  if (seam.closing == nullptr) return states;
-  if (const Reading* end = latest(find_item(*seam.closing, Role::generator, last.name))) {
-    states.insert(end->hash);
+using Moment = History::Moment;
+
+// The latest that was not zero, so also of a rate that changes once an epoch.
+double latest_rate_change(const History& history) {
+  const auto& moments = history.moments();
+  const auto change =
+      std::adjacent_find(moments.rbegin(), moments.rend(),
+                         [](const Moment& a, const Moment& b) { return a.rate != b.rate; });
+  if (change == moments.rend()) return 0;
+  return std::abs(change->rate.value_or(0) - std::next(change)->rate.value_or(0));
+}
+
+// Where the rate moves evenly in the steps on both sides, the rate that lies between them. Nothing
+// unless the resumed run repeats a step of it or skips one.
+std::optional<double> rate_if_one_off(const Seam& seam) {
+  const auto& before = seam.earlier.moments();
+  const auto& after = seam.later.first_moments();
+  if (before.size() < 2 || after.size() < 2) return std::nullopt;
+  const double last = before.back().rate.value_or(0);
+  const double found = after[0].rate.value_or(0);
+  const double into = last - before[before.size() - 2].rate.value_or(0);
+  const double onward = after[1].rate.value_or(0) - found;
+  if (into * onward <= 0 || onward / into > 2 || into / onward > 2) return std::nullopt;
+  if (are_one_rate(found, last)) return found + onward;
+  // The gap is 1 of these strides in a sound run and 2 after a skip. A bend can give anything.
+  const double strides = (found - last) / ((into + onward) / 2);
+  return std::abs(strides - 2) < 0.25 ? std::optional((last + found) / 2) : std::nullopt;
+}
+
+// Code that sets the rate at a step's start has not yet set the next one when the run ends.
+void compare_unscheduled_rate(Ledger& ledger, const Seam& seam, const Items& items, double found,
+                              double left) {
+  const std::size_t later = *ledger.resumed;
+  const double last = seam.earlier.moments().back().rate.value_or(left);
+  Difference difference = schedule_difference(seam.steps, items, later, found, left);
+  const auto& recent = seam.earlier.moments();
+  const auto is_first_rate = [&](double rate) {
+    return are_one_rate(rate, seam.earlier.first_rate().value_or(last));
+  };
+  // As a cyclic schedule does.
+  const bool has_come_back =
+      std::ranges::adjacent_find(recent, [&](const Moment& a, const Moment& b) {
+        return a.rate != b.rate && b.rate && is_first_rate(*b.rate);
+      }) != recent.end();
+  if (const std::optional<double> expected = rate_if_one_off(seam)) {
+    difference = schedule_difference(seam.steps, items, later, found, *expected);
+    difference.detail += " That is one step off, going by the rates on either side.";
+  } else if (are_one_rate(found, left)) {
+    return;
+  } else if (is_first_rate(found)) {
+    if (has_come_back) return;
+    difference.detail += " The schedule starts again.";
+  } else if (std::abs(found - last) <= 2 * latest_rate_change(seam.earlier)) {
+    return;
+  } else {
+    difference.verdict = Verdict::unproven;
+    difference.cause.clear();
+    difference.detail += " The runs share no step, so the schedule may or may not mean that.";
+    difference.remedy = kCompareWithUnbroken;
   }
-  for (const CallPrint& call : seam.closing->calls) {
-    if (call.draw) states.insert({call.draw->before, call.draw->after});
-  }
-  return states;
+  ledger.add("schedule", std::move(difference));
 }
 
 void compare_rate(Ledger& ledger, const Seam& seam) {
   const std::size_t later = *ledger.resumed;
   Items items;
-  for (const std::size_t side : {0, 1}) items[side] = first_item(*seam.steps[side], Role::rate);
+  items[later] = first_item(*seam.steps[later], Role::rate);
+  if (items[later] == nullptr) return;
+  const std::string_view name = items[later]->name;
+  items[1 - later] = find_item(*seam.steps[1 - later], Role::rate, name);
   const std::optional<double> found = number_in(earliest(items[later]));
   const std::optional<double> last = number_in(earliest(items[1 - later]));
   if (!found || !last) return;
-  const Item* closing = seam.closing == nullptr ? nullptr : first_item(*seam.closing, Role::rate);
+  ++ledger.compared().items;
+  const Item* closing =
+      seam.closing == nullptr ? nullptr : find_item(*seam.closing, Role::rate, name);
   const double left = number_in(latest(closing)).value_or(*last);
-  // A scheduler has set the next rate already. Code that sets it at a step's start has not.
-  const bool is_known = closing != nullptr && seam.earlier.next_counts().contains("scheduler");
-  const bool goes_on = std::abs(*found - *last) <= 2 * seam.earlier.last_rate_change();
-  if (are_one_rate(*found, left) || (!is_known && goes_on)) {
-    ++ledger.compared().items;
-  } else if (is_known || are_one_rate(*found, seam.earlier.first_rate().value_or(*last))) {
-    if (is_known && ledger.has_cause("optimizer-state")) return;  // which holds the rate
-    ledger.add("schedule", schedule_difference(seam.steps, items, later, *found, left));
-  } else {
-    Difference jump = schedule_difference(seam.steps, items, later, *found, left);
-    jump.verdict = Verdict::unproven;
-    jump.cause.clear();
-    jump.detail += " The runs share no step, so the schedule may or may not mean that.";
-    jump.remedy = "Compare the resumed run with one that was not interrupted.";
-    ledger.add("schedule", std::move(jump));
+  const bool had_scheduler = has_scheduler(*seam.steps[1 - later]);
+  if (!had_scheduler || closing == nullptr) {
+    return compare_unscheduled_rate(ledger, seam, items, *found, left);
   }
+  Difference difference = schedule_difference(seam.steps, items, later, *found, left);
+  if (!has_scheduler(*seam.steps[later]) && !seam.later.has_rate_varied()) {
+    difference.detail = fmt::format("{} has a scheduler, and {} goes on without one.",
+                                    kSideNames[1 - later], kSideNames[later]);
+  } else if (are_one_rate(*found, left) || ledger.has_cause("optimizer-state")) {
+    return;  // the optimizer's state holds the rate
+  }
+  ledger.add("schedule", std::move(difference));
 }
 
-}  // namespace
-
-void compare_schedules_across(Ledger& ledger, const Seam& seam) {
+void compare_counts(Ledger& ledger, const Seam& seam) {
   const std::size_t later = *ledger.resumed;
   for (const Items& items : items_of(seam.steps, Role::count)) {
     const std::optional<double> found = number_in(earliest(items[later]));
@@ -64,27 +112,74 @@ void compare_schedules_across(Ledger& ledger, const Seam& seam) {
     if (*found == expected->second) continue;
     ledger.add("schedule", schedule_difference(seam.steps, items, later, *found, expected->second));
   }
-  compare_rate(ledger, seam);
 }
 
-void compare_generators_across(Ledger& ledger, const Seam& seam) {
+void compare_loss_scales(Ledger& ledger, const Seam& seam) {
   const std::size_t later = *ledger.resumed;
-  for (const Items& items : items_of(seam.steps, Role::generator)) {
-    if (latest(items[1 - later]) == nullptr || items[later] == nullptr || !items[later]->before)
-      continue;
-    const std::string_view name = items[later]->name;
-    if (!seam.earlier.drew_from(name) && !seam.later.drew_from(name)) continue;
-    ++ledger.compared().items;
-    if (last_states(seam, *items[1 - later]).contains(items[later]->before->hash)) continue;
-    Difference difference = state_difference(
-        "rng-state", {spot_of(*seam.steps[0], items[0]), spot_of(*seam.steps[1], items[1])}, later);
-    difference.tensor = name;
-    difference.detail = fmt::format(
-        "The training draws from {}, and {} does not resume with the state that {} left it in.",
-        generator_text(name), kSideNames[later], kSideNames[1 - later]);
-    difference.remedy = restoring_remedy(name);
-    ledger.add(fmt::format("generator {}", name), std::move(difference));
+  for (const Items& items : items_of(seam.steps, Role::loss_scale)) {
+    const std::optional<double> found = number_in(earliest(items[later]));
+    if (!found || seam.closing == nullptr) continue;
+    const auto left =
+        number_in(latest(find_item(*seam.closing, Role::loss_scale, items[later]->name)));
+    if (!left || *left == *found) continue;
+    ledger.add("loss scale", schedule_difference(seam.steps, items, later, *found, *left));
   }
+}
+
+// Those that the earlier run's schedule moved cannot be foretold.
+void compare_constant_options(Ledger& ledger, const Seam& seam) {
+  for (const Items& items : items_of(seam.steps, Role::option)) {
+    const Item* last = items[1 - *ledger.resumed];
+    if (earliest(last) == nullptr || seam.earlier.next_counts().contains("scheduler")) continue;
+    const Reading* first = earliest(find_item(seam.earlier.start(), Role::option, last->name));
+    if (first != nullptr && first->hash == earliest(last)->hash) {
+      compare_options(ledger, seam.steps, items);
+    }
+  }
+}
+
+// Whether some batch other than `next` follows that one in this run.
+bool goes_on_otherwise(const History& history, std::uint64_t batch, std::uint64_t next) {
+  return std::ranges::adjacent_find(history.moments(), [&](const Moment& a, const Moment& b) {
+           return a.batch == batch && b.batch != next;
+         }) != history.moments().end();
+}
+
+}  // namespace
+
+void compare_schedules_across(Ledger& ledger, const Seam& seam) {
+  compare_counts(ledger, seam);
+  compare_rate(ledger, seam);
+  compare_loss_scales(ledger, seam);
+  compare_constant_options(ledger, seam);
+}
+
+void compare_batches_across(Ledger& ledger, const Seam& seam) {
+  const auto& before = seam.earlier.first_moments();
+  const auto& after = seam.later.first_moments();
+  const auto [own, other] =
+      std::ranges::mismatch(before, after, {}, &Moment::batch, &Moment::batch);
+  const bool starts_again =
+      own - before.begin() > 1 && (own == before.end() || other == after.end());
+  if (!starts_again || after[0].batch == 0 || ledger.has_cause("rng-state")) return;
+  const std::uint64_t last = seam.earlier.moments().back().batch;
+  if (!goes_on_otherwise(seam.earlier, last, after[0].batch) &&
+      !goes_on_otherwise(seam.later, last, after[0].batch)) {
+    return;
+  }
+  const std::size_t later = *ledger.resumed;
+  const Items items{first_item(*seam.steps[0], Role::batch),
+                    first_item(*seam.steps[1], Role::batch)};
+  Difference difference = state_difference(
+      "data", {spot_of(*seam.steps[0], items[0]), spot_of(*seam.steps[1], items[1])}, later);
+  difference.tensor = items[later]->name;
+  difference.detail = fmt::format(
+      "{} starts again with {}'s first batches, and not with the one that follows its last.",
+      kSideNames[later], kSideNames[1 - later]);
+  difference.remedy =
+      "Resume the data where it stopped: save the epoch, the place within it, and the state of the "
+      "generator that shuffles.";
+  ledger.add("data", std::move(difference));
 }
 
 }  // namespace samebits::diff

@@ -7,14 +7,19 @@
 namespace samebits::diff {
 
 struct Seam {
-  Steps steps;          // the earlier run's last, and the resumed one's first
+  Steps steps;          // the earlier run's `end`, and the resumed one's `start`
   const Step* closing;  // the earlier run's; may be null
   const History& earlier;
   const History& later;
 };
 
-// Counts and rates.
+inline constexpr const char* kCompareWithUnbroken =
+    "Compare the resumed run with one that was not interrupted.";
+
+// Counts, rates, options and the loss scale.
 void compare_schedules_across(Ledger& ledger, const Seam& seam);
 void compare_generators_across(Ledger& ledger, const Seam& seam);
+// After the generators, which may explain data that starts again.
+void compare_batches_across(Ledger& ledger, const Seam& seam);
 
 }  // namespace samebits::diff

@@ -1,0 +1,109 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "diff/generators.h"
+#include "diff/seam.h"
+
+namespace samebits::diff {
+namespace {
+
+using States = std::set<std::uint64_t>;
+
+// The checkpoint was saved at some point after the last step.
+States last_states(const Seam& seam, const Item& last) {
+  States states{latest(&last)->hash};
+  if (seam.closing == nullptr) return states;
+  if (const Item* end = find_item(*seam.closing, Role::generator, last.name)) {
+    for (const Reading* reading : {earliest(end), latest(end)}) {
+      if (reading != nullptr) states.insert(reading->hash);
+    }
+  }
+  for (const CallPrint& call : seam.closing->calls) {
+    if (call.draw) states.insert({call.draw->before, call.draw->after});
+  }
+  return states;
+}
+
+// By being restored, or by making the earlier run's draws again.
+bool passes_through(const Step& first, const Item& item, const States& states) {
+  const auto is_reached = [&](const CallPrint& call) {
+    return call.draw && states.contains(call.draw->before);
+  };
+  return states.contains(item.before->hash) || states.contains(latest(&item)->hash) ||
+         std::ranges::any_of(first.calls, is_reached);
+}
+
+// A draw of initial weights that uses up numbers of the restored state.
+const CallPrint* initialisation_after(const Seam& seam, const Step& first, std::string_view name,
+                                      const States& states) {
+  bool is_restored = false;
+  const CallPrint* found = nullptr;
+  for (const CallPrint& call : first.calls) {
+    if (!call.draw || call.draw->generator != name) continue;
+    if (states.contains(call.draw->before)) {
+      is_restored = true;
+      found = nullptr;
+    }
+    const bool fills =
+        call.operation.starts_with("aten::uniform_") || call.operation.starts_with("aten::normal_");
+    const bool recurs = seam.earlier.use_of(name).later_draws.contains(call.operation) ||
+                        seam.later.use_of(name).later_draws.contains(call.operation);
+    if (is_restored && found == nullptr && fills && call.module.empty() && !recurs) found = &call;
+  }
+  return found;
+}
+
+std::optional<Difference> difference_across(const Seam& seam, const Items& items,
+                                            std::size_t later) {
+  const Item& item = *items[later];
+  const Step& first = *seam.steps[later];
+  const std::string what = generator_text(item.name);
+  const States states = last_states(seam, *items[1 - later]);
+  Difference difference = state_difference(
+      "rng-state", {spot_of(*seam.steps[0], items[0]), spot_of(*seam.steps[1], items[1])}, later);
+  difference.tensor = item.name;
+  difference.remedy = restoring_remedy(item.name);
+  if (passes_through(first, item, states)) {
+    const CallPrint* extra = initialisation_after(seam, first, item.name, states);
+    if (extra == nullptr) return std::nullopt;
+    difference.spots[later] = spot_of(first, *extra);
+    difference.operation = extra->operation;
+    difference.detail = fmt::format(
+        "{} restores {}, and then draws initial weights from it, which shifts every later draw.",
+        kSideNames[later], what);
+    return difference;
+  }
+  difference.detail = fmt::format(
+      "The training draws from {}, and {} does not resume with the state that {} left it in.", what,
+      kSideNames[later], kSideNames[1 - later]);
+  const History::Use& before = seam.earlier.use_of(item.name);
+  if (!is_seeded(item) || before.seeded_states.contains(item.before->hash)) return difference;
+  // A program that seeds each epoch afresh has no state to hand over.
+  if (before.is_reseeded || seam.later.use_of(item.name).is_reseeded) return std::nullopt;
+  difference.verdict = Verdict::unproven;
+  difference.cause.clear();
+  difference.detail += " It has a new seed, as an unbroken run may or may not have at this point.";
+  difference.remedy = kCompareWithUnbroken;
+  return difference;
+}
+
+}  // namespace
+
+void compare_generators_across(Ledger& ledger, const Seam& seam) {
+  const std::size_t later = *ledger.resumed;
+  for (const Items& items : items_of(seam.steps, Role::generator)) {
+    if (latest(items[1 - later]) == nullptr || items[later] == nullptr || !items[later]->before) {
+      continue;
+    }
+    const std::string_view name = items[later]->name;
+    if (!seam.earlier.use_of(name).is_drawn_from && !seam.later.use_of(name).is_drawn_from)
+      continue;
+    ++ledger.compared().items;
+    if (std::optional<Difference> difference = difference_across(seam, items, later)) {
+      ledger.add(fmt::format("generator {}", name), std::move(*difference));
+    }
+  }
+}
+
+}  // namespace samebits::diff
