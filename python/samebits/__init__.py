@@ -1,8 +1,8 @@
-"""Judge your own kernels, audit a block, and run, merge and check from Python."""
+"""Judge your own kernels, audit a block, and run the commands from Python."""
 
 from samebits import testing
 from samebits._audit import Audit, audit
-from samebits._commands import check, doctor, fleet, merge, run
+from samebits._commands import check, diff, doctor, fleet, merge, record, run
 from samebits._executable import Error
 from samebits._judge import Counterexample, Judgement, judge
 
@@ -14,10 +14,12 @@ __all__ = [
     "__version__",
     "audit",
     "check",
+    "diff",
     "doctor",
     "fleet",
     "judge",
     "merge",
+    "record",
     "run",
     "testing",
 ]

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Union
 
-from samebits._executable import call
+from samebits._executable import Error, call
 
 File = Union[str, "os.PathLike[str]"]
 Names = Union[str, Iterable[str]]
@@ -195,3 +195,38 @@ def check(
         }
     )
     return call("check", [*operands(reports), *given])
+
+
+def record(
+    output: File,
+    command: Sequence[File],
+    *,
+    judge: str | int | Iterable[int] | None = None,
+    keep_values: bool = False,
+    simulate: str | None = None,
+    name: str | None = None,
+) -> dict[str, Any]:
+    """Records a command into a trace. Its failure is returned, in `status`; a loss is raised."""
+    if isinstance(command, str):
+        raise TypeError('the command is a list of words, as in ["python", "train.py"]')
+    if isinstance(judge, Iterable) and not isinstance(judge, str):
+        judge = ",".join(map(str, judge))
+    given = options(
+        {
+            "-o": output,
+            "--judge": judge,
+            "--keep-values": keep_values,
+            "--simulate": simulate,
+            "--name": name,
+        }
+    )
+    summary = call("record", [*given, "--", *(os.fspath(word) for word in command)], passes_on=True)
+    if summary["problem"]:
+        failure = summary["failure"]
+        raise Error(summary["problem"] + (f"; the command {failure}" if failure else ""))
+    return summary
+
+
+def diff(a: File, b: File, *, html: File | None = None, verbose: bool = False) -> dict[str, Any]:
+    """Where two recorded runs part, and why. A grave verdict is returned, not raised."""
+    return call("diff", [*operands([a, b]), *options({"--html": html, "--verbose": verbose})])

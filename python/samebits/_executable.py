@@ -59,8 +59,11 @@ def become(arguments: Sequence[str]) -> NoReturn:
         raise not_started(cause) from cause
 
 
-def call(command: str, arguments: Sequence[str]) -> dict[str, Any]:
-    """The command's JSON object. Exit 1, a failed gate, is a result like any other."""
+def call(command: str, arguments: Sequence[str], *, passes_on: bool = False) -> dict[str, Any]:
+    """The command's JSON object. Exit 1, a failed gate, is a result like any other.
+
+    So is every status of a command that `passes_on` that of the user's program.
+    """
     try:
         done = subprocess.run(
             [executable(), command, "--json", *arguments],
@@ -71,13 +74,13 @@ def call(command: str, arguments: Sequence[str]) -> dict[str, Any]:
     except OSError as cause:
         raise not_started(cause) from cause
     message = done.stderr.decode(errors="replace").strip()
-    if done.returncode == 2:
+    if done.returncode == 2 and not (passes_on and done.stdout):
         raise Error(message)
     try:
         result = json.loads(done.stdout)
     except ValueError:
         result = None
-    if done.returncode not in (0, 1) or not isinstance(result, dict):
+    if not (passes_on or done.returncode in (0, 1)) or not isinstance(result, dict):
         raise Error(
             f"samebits ended with status {done.returncode} and no result\n{message}".strip()
         )

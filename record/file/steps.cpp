@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <array>
-
 #include "record/file/chunks.h"
 
 namespace samebits::record {
@@ -13,9 +11,6 @@ constexpr int kLevel = 1;
 constexpr int kWindowLog = 21;  // 2 MiB: the outline of about 10,000 calls
 // No sum of counts within this limit overflows.
 constexpr std::int64_t kLargestCount = std::int64_t{1} << 40;
-
-// A body begins with those of its outline and its words, before compression.
-using Sizes = std::array<std::uint32_t, 2>;
 
 void check_ranges(const Step& step) {
   const auto is_count = [](std::int64_t count) { return count >= 0 && count <= kLargestCount; };
@@ -59,8 +54,8 @@ void StepPacker::pack(const Step& step, std::string& chunk) {
     throw Error(fmt::format("step {} is over a trace's limit of {} MiB", step.number,
                             kMostStepBytes >> 20));
   }
-  const Sizes sizes{static_cast<std::uint32_t>(outline.size()),
-                    static_cast<std::uint32_t>(words.size())};
+  const StepSizes sizes{static_cast<std::uint32_t>(outline.size()),
+                        static_cast<std::uint32_t>(words.size())};
   chunk.append(reinterpret_cast<const char*>(sizes.data()), sizeof sizes);
   compress(outline, chunk);
   compress(words, chunk);
@@ -84,7 +79,7 @@ StepUnpacker::StepUnpacker() : stream_(ZSTD_createDCtx(), ZSTD_freeDCtx) {
 }
 
 Step StepUnpacker::unpack(std::string_view body) {
-  Sizes sizes{};
+  StepSizes sizes{};
   if (body.size() < sizeof sizes) throw Malformed("a chunk ends too soon");
   std::memcpy(sizes.data(), body.data(), sizeof sizes);
   const std::size_t size = std::size_t{sizes[0]} + sizes[1];

@@ -3,11 +3,15 @@
 
 #include <zstd.h>
 
+#include <array>
 #include <memory>
 
 #include "record/file/fields.h"
 
 namespace samebits::record {
+
+// A step's body begins with those of its outline and its words, before compression.
+using StepSizes = std::array<std::uint32_t, 2>;
 
 // Its buffers are reused, so only a step larger than any before it allocates.
 class StepPacker {

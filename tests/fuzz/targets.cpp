@@ -14,10 +14,12 @@
 #include "core/process.h"
 #include "core/wire.h"
 #include "judge/files/array_file.h"
+#include "record/file/steps.h"
 #include "reports/file/codecs.h"
 #include "reports/gate/policy.h"
 #include "reports/text.h"
 #include "reports/views/views.h"
+#include "tests/record/full_step.h"
 
 namespace samebits::fuzz {
 namespace {
@@ -135,12 +137,18 @@ must_agree = true
 )"};
 }
 
+struct MemoryFile {
+  explicit MemoryFile(std::string_view bytes) {
+    require(write(file.number(), bytes.data(), bytes.size()) == std::ssize(bytes), "it is written");
+  }
+
+  Descriptor file{memfd_create("input", MFD_CLOEXEC)};
+  std::string path = fmt::format("/proc/self/fd/{}", file.number());
+};
+
 template <Tensor (*kRead)(const std::string& path)>
 bool accepts_array(std::string_view bytes) {
-  const Descriptor file(memfd_create("input", MFD_CLOEXEC));
-  require(write(file.number(), bytes.data(), bytes.size()) == std::ssize(bytes), "it is written");
-  const auto tensor =
-      unless_refused([&] { return kRead(fmt::format("/proc/self/fd/{}", file.number())); });
+  const auto tensor = unless_refused([&] { return kRead(MemoryFile(bytes).path); });
   if (tensor) Hash().add(*tensor);  // touches every element
   return tensor.has_value();
 }
@@ -211,13 +219,62 @@ std::vector<std::string> wire_seeds() {
   return {bytes.substr(0, static_cast<std::size_t>(count))};
 }
 
+// Follows each index of a call.
+void use(const record::Step& step) {
+  Hash hash;
+  for (const record::CallPrint& call : step.calls) {
+    for (const record::TensorPrint& tensor : step.inputs(call)) hash.add(tensor.form);
+    for (const record::TensorPrint& tensor : step.outputs(call)) hash.add(tensor.name);
+    if (const Judgement* judgement = step.judgement(call)) hash.add(name_of(judgement->verdict));
+  }
+}
+
+bool accepts_trace(std::string_view bytes) {
+  const MemoryFile file(bytes);
+  const auto read = [&] {
+    const std::unique_ptr<record::Trace> trace = record::open_trace(file.path);
+    for (const record::StoredPart& stored : trace->parts) {
+      const std::unique_ptr<record::StepReader> reader = trace->read(stored.part.id);
+      while (const std::optional<record::Step> step = reader->next()) use(*step);
+    }
+    return true;
+  };
+  return unless_refused(read).has_value();
+}
+
+std::vector<std::string> trace_seeds() {
+  return {source_file("tests/record/samples/format1.trace")};
+}
+
+// A trace's checksums stop almost every mutant, so this takes a step as it is before compression.
+bool accepts_step(std::string_view bytes) {
+  const std::string_view sizes = bytes.substr(0, sizeof(record::StepSizes));
+  const std::string body =
+      std::string(sizes) + compressed(bytes.substr(sizes.size()), Compression::zstd);
+  const auto step = unless_refused([&] { return record::StepUnpacker().unpack(body); });
+  if (step) use(*step);
+  return step.has_value();
+}
+
+std::vector<std::string> step_seeds() {
+  const record::Step step = record::full_step();
+  record::Encoder encoder;
+  record::Fields<record::Encoder>{encoder}(step, *step.devices);
+  const record::StepSizes sizes{static_cast<std::uint32_t>(encoder.outline.bytes().size()),
+                                static_cast<std::uint32_t>(encoder.words.bytes().size())};
+  std::string bytes(reinterpret_cast<const char*>(sizes.data()), sizeof sizes);
+  return {bytes.append(encoder.outline.bytes()).append(encoder.words.bytes())};
+}
+
 constexpr std::array kTargets{
     Target{"report", accepts_report, report_seeds},
     Target{"known", accepts_known, known_seeds},
     Target{"policy", accepts_policy, policy_seeds},
     Target{"npy", accepts_array<npy_at>, npy_seeds},
     Target{"safetensors", accepts_array<safetensors_at>, safetensors_seeds},
-    Target{"wire", accepts_wire, wire_seeds}};
+    Target{"wire", accepts_wire, wire_seeds},
+    Target{"trace", accepts_trace, trace_seeds},
+    Target{"step", accepts_step, step_seeds}};
 
 }  // namespace
 

@@ -1,9 +1,11 @@
 """What the tests of wheels, bundles and installations share."""
 
+import json
 import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -17,6 +19,10 @@ HAS_CUDA = bool((BUILD / "kernels/cuda/release.txt").read_text().strip())
 COLD = bool(os.environ.get("SAMEBITS_COLD_TESTS"))
 SMALL_RUN = "run", "--json", "--quick", "--op", "dot", "--format", "float32"
 RUNTIME = re.compile(r"ld-linux|linux-vdso|lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.so")
+ONE_STEP = """import torch
+weight = torch.ones(3, requires_grad=True)
+weight.square().sum().backward()
+torch.optim.SGD([weight], lr=0.1).step()"""
 
 needs_cuda = pytest.mark.skipif(not HAS_CUDA, reason="samebits was built without CUDA")
 needs_patchelf = pytest.mark.skipif(not shutil.which("patchelf"), reason="there is no patchelf")
@@ -59,6 +65,14 @@ def assert_self_contained(prefix):
         assert libraries, binary
         assert {path.parent for path in libraries.values()} == {prefix.resolve() / "lib/samebits"}
     assert "libmpfr-samebits.so.6" in libraries_of(prefix / "bin/samebits")
+
+
+def assert_it_records(program, folder):
+    run(program, "record", "-o", "a.trace", "--", sys.executable, "-c", ONE_STEP, cwd=folder)
+    outcome = json.loads(run(program, "diff", "--json", "a.trace", "a.trace", cwd=folder))
+    assert outcome["verdict"] == "identical"
+    assert outcome["compared"][0]["judged_calls"] > 0
+    assert outcome["compared"][0]["items"] > 0
 
 
 def assert_licensed(folder, *others):

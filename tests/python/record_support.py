@@ -17,6 +17,13 @@ __all__ = ["EXAMPLES", "KERAS_PYTHON", "PYTHON", "needs_keras", "needs_torch"]
 
 EXAMPLES = Path(__file__).parents[2] / "examples/diff"
 KERAS_PYTHON = os.environ.get("SAMEBITS_KERAS_PYTHON")
+# A training that needs no framework, and so starts fast. Its argument is the number of steps.
+SNAPSHOTS = """
+import sys, numpy, samebits
+for step in range(1, int(sys.argv[1]) + 1):
+    samebits.snapshot(step, weights=numpy.arange(64.0) / step)
+print("trained")
+"""
 
 needs_keras = pytest.mark.skipif(
     not KERAS_PYTHON, reason="SAMEBITS_KERAS_PYTHON names no Python with TensorFlow"

@@ -14,6 +14,7 @@ from install_support import (
     HAS_CUDA,
     SMALL_RUN,
     SOURCE,
+    assert_it_records,
     assert_licensed,
     assert_self_contained,
     attempt,
@@ -74,6 +75,10 @@ def test_it_tests_pytorch_with_only_a_compiler_on_the_path(bundle, tmp_path):
     check = "check", "report.json", "--allow-untested-gpu"
     assert run("./samebits", *check, cwd=tmp_path).startswith("Passed")
     assert set(bundle.rglob("*")) == before
+
+
+def test_it_records_and_compares(bundle, tmp_path):
+    assert_it_records(bundle / "samebits", tmp_path)
 
 
 def test_the_adapter_includes_nothing_but_pytorch_and_the_system(bundle):

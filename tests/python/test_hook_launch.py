@@ -97,6 +97,17 @@ def test_without_a_compiler_even_a_forgiving_script_fails(samebits, tmp_path):
 
 
 @needs_torch
+def test_a_child_that_cannot_load_the_hook_fails_the_audit_but_not_its_summary(samebits, tmp_path):
+    (tmp_path / "old").mkdir()
+    fake_torch(tmp_path / "old", "2.5.1")
+    script = '"$0" -c "$1"; cd old; "$0" -c "import torch"; true'
+    done = samebits("audit", "--json", "--", "sh", "-c", script, PYTHON, PRODUCT)
+    assert (done.returncode, json.loads(done.stdout)["passed"]) == (2, False)
+    assert "aten::mm" in done.stdout
+    assert "PyTorch 2.5.1, which is too old" in done.stderr
+
+
+@needs_torch
 def test_children_are_audited_or_named(samebits, tmp_path):
     (tmp_path / "first.py").write_text(
         f"import importlib.util, os; importlib.util.find_spec('torch'); {PRODUCT}; os._exit(0)"

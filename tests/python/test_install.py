@@ -5,7 +5,7 @@ import os
 import sys
 
 import pytest
-from install_support import BUILD, SOURCE, run
+from install_support import BUILD, SOURCE, assert_it_records, run
 
 EXAMPLE = SOURCE / "examples" / "cpp"
 
@@ -40,6 +40,10 @@ def test_the_installed_program_has_all_its_parts(prefix, tmp_path):
     filters = "--quick", "--op", "dot", "--format", "float32", "--backend", "samebits-cpu"
     summary = json.loads(run(prefix / "bin" / "samebits", "run", "--json", *filters, cwd=tmp_path))
     assert summary["verdict"] in ("exact", "rounding")
+
+
+def test_it_records_and_compares(prefix, tmp_path):
+    assert_it_records(prefix / "bin/samebits", tmp_path)
 
 
 def test_the_python_package_finds_the_prefix_that_it_lies_in(prefix):

@@ -13,6 +13,7 @@ from install_support import (
     COLD,
     SMALL_RUN,
     SOURCE,
+    assert_it_records,
     assert_licensed,
     assert_self_contained,
     attempt,
@@ -111,6 +112,10 @@ def test_the_command_the_module_and_the_library_work(programs, tmp_path):
     assert where.startswith(str(packages))
     assert_self_contained(packages / "samebits/_prefix")
     assert_licensed(packages / f"samebits-{package.__version__}.dist-info/licenses")
+
+
+def test_it_records_and_compares(programs, tmp_path):
+    assert_it_records(programs / "samebits", tmp_path)
 
 
 def test_the_sdist_lacks_no_file(dist):
