@@ -9,33 +9,16 @@
 namespace samebits::record {
 namespace {
 
-constexpr std::size_t kMostKeptGaps = 1000;
 constexpr std::size_t kMostShownGaps = 8;
 constexpr std::size_t kWidestGap = 86;
 
-void count_step(const Step& step, Summary& summary) {
-  summary.calls += step.calls.size() + step.further_calls;
-  for (const CallPrint& call : step.calls) {
-    const Judgement* judgement = step.judgement(call);
-    if (judgement == nullptr) continue;
-    ++summary.judged_calls;
-    if (judgement->gravity() > gravity(Verdict::unproven, false)) ++summary.faulty_calls;
-  }
-  for (const auto& [kind, name] : step.gaps) {
-    if (summary.gaps.size() == kMostKeptGaps) return;
-    summary.gaps.insert(name.empty() ? std::string(kind) : fmt::format("{}: {}", kind, name));
-  }
-}
-
 void count_parts(const Trace& trace, Summary& summary) {
+  summary.tally = trace.tally;
+  summary.parts = trace.parts.size();
   for (const StoredPart& stored : trace.parts) {
-    ++summary.parts;
-    if (stored.part.kind != PartKind::worker) {
-      summary.steps += static_cast<std::uint64_t>(stored.steps);
-      if (!stored.closed) ++summary.cut_parts;
-    }
-    const std::unique_ptr<StepReader> reader = trace.read(stored.part.id);
-    while (const std::optional<Step> step = reader->next()) count_step(*step, summary);
+    if (stored.part.kind == PartKind::worker) continue;
+    summary.steps += static_cast<std::uint64_t>(stored.steps);
+    if (!stored.closed) ++summary.cut_parts;
   }
 }
 
@@ -48,9 +31,6 @@ std::string size_text(std::uintmax_t bytes) {
 
 Summary summary_of(const std::filesystem::path& trace, Ending ending, int command_status) {
   Summary summary{.trace = trace, .ending = std::move(ending), .command_status = command_status};
-  for (const std::string& process : summary.ending.unseen) {
-    summary.gaps.insert("other processes: " + process);
-  }
   try {
     count_parts(*open_trace(trace), summary);
     std::error_code ignored;
@@ -58,12 +38,15 @@ Summary summary_of(const std::filesystem::path& trace, Ending ending, int comman
   } catch (const Error& error) {
     if (summary.ending.lost.empty()) summary.ending.lost = error.what();
   }
+  for (const std::string& process : summary.ending.unseen) {
+    summary.tally.gaps.push_back("other processes: " + process);
+  }
   return summary;
 }
 
 std::string Summary::problem() const {
   if (!ending.lost.empty()) return "the trace is incomplete: " + ending.lost;
-  if (steps > 0 || calls > 0) return "";
+  if (steps > 0 || tally.calls > 0) return "";
   return "nothing was recorded: no Python of the command ran a PyTorch operation, a Keras step or "
          "samebits.snapshot";
 }
@@ -73,6 +56,7 @@ int Summary::status() const {
 }
 
 std::string Summary::text(bool verbose) const {
+  const auto& [calls, judged_calls, faulty_calls, gaps] = tally;
   std::string text =
       fmt::format("Recorded {} in {} to {} ({}).\n", counted(steps, "step"), counted(parts, "part"),
                   printable(trace.string()), size_text(bytes));
@@ -115,10 +99,10 @@ std::string Summary::json() const {
                     {"parts", parts},
                     {"cut_parts", cut_parts},
                     {"steps", steps},
-                    {"calls", calls},
-                    {"judged_calls", judged_calls},
-                    {"faulty_calls", faulty_calls},
-                    {"unread", gaps}}) +
+                    {"calls", tally.calls},
+                    {"judged_calls", tally.judged_calls},
+                    {"faulty_calls", tally.faulty_calls},
+                    {"unread", tally.gaps}}) +
          "\n";
 }
 

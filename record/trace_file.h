@@ -51,6 +51,14 @@ struct StoredPart {
   bool closed = false;     // it has one, so it was not killed
 };
 
+// What steps come to, known without decompressing them.
+struct Tally {
+  std::uint64_t calls = 0;
+  std::uint64_t judged_calls = 0;
+  std::uint64_t faulty_calls = 0;  // judged a bug or unrequested precision
+  std::vector<std::string> gaps;   // "kind: name", each once, up to a limit
+};
+
 class Trace {
  public:
   virtual ~Trace() = default;
@@ -59,7 +67,8 @@ class Trace {
   std::filesystem::path file;
   Heading heading;
   std::vector<StoredPart> parts;  // in the order in which they began
-  std::optional<Ending> ending;   // none if `record` was killed, or the file is cut short
+  Tally tally;
+  std::optional<Ending> ending;  // none if `record` was killed, or the file is cut short
 };
 
 // Whether its first bytes are a trace's, whatever follows them.

@@ -28,30 +28,33 @@ class ByteBuffer {
   void clear() { size_ = 0; }
   [[nodiscard]] std::string_view bytes() const { return {room_.data(), size_}; }
 
-  void add_number(std::uint64_t number) { size_ = end_of_number(room_for(kLongestNumber), number); }
+  void add_number(std::uint64_t number) { end_at(put(room_for(kLongestNumber), number)); }
   void add_word(std::uint64_t word) {
     std::memcpy(room_for(sizeof word), &word, sizeof word);
     size_ += sizeof word;
   }
   void add_text(std::string_view text) {
-    size_ = end_of_number(room_for(kLongestNumber + text.size()), text.size());
-    if (!text.empty()) std::memcpy(room_.data() + size_, text.data(), text.size());
-    size_ += text.size();
+    char* place = put(room_for(kLongestNumber + text.size()), text.size());
+    if (!text.empty()) std::memcpy(place, text.data(), text.size());
+    end_at(place + text.size());
   }
 
  private:
   static constexpr std::size_t kLongestNumber = 10;
 
+  // LEB128. Returns its end.
+  static char* put(char* place, std::uint64_t number) {
+    for (; number >= 0x80; number >>= 7) *place++ = static_cast<char>(number | 0x80);
+    *place = static_cast<char>(number);
+    return place + 1;
+  }
   char* room_for(std::size_t count) {
-    if (room_.size() - size_ < count) room_.resize(2 * (size_ + count));
+    if (room_.size() - size_ < count) grow(count);
     return room_.data() + size_;
   }
-  // LEB128
-  std::size_t end_of_number(char* place, std::uint64_t number) const {
-    for (; number >= 0x80; number >>= 7) *place++ = static_cast<char>(number | 0x80);
-    *place++ = static_cast<char>(number);
-    return static_cast<std::size_t>(place - room_.data());
-  }
+  // Out of line, so that the rest is small enough to be inlined.
+  [[gnu::noinline]] void grow(std::size_t count) { room_.resize(2 * (size_ + count)); }
+  void end_at(const char* end) { size_ = static_cast<std::size_t>(end - room_.data()); }
 
   std::vector<char> room_;
   std::size_t size_ = 0;
@@ -138,6 +141,7 @@ class Decoder {
     }
   }
 
+  [[nodiscard]] std::string_view rest() const { return outline_; }
   void finish() const {
     if (!outline_.empty() || !words_.empty()) throw Malformed("a chunk has bytes left over");
   }

@@ -40,6 +40,13 @@ class Fields {
     text_list(ending.unseen, "unseen processes");
   }
 
+  void operator()(Field<Tally>& tally) {
+    coder_.number(tally.calls);
+    coder_.number(tally.judged_calls);
+    coder_.number(tally.faulty_calls);
+    text_list(tally.gaps, "gaps in a step");
+  }
+
   // Whether it is the closing one is the chunk's kind.
   void operator()(Field<Step>& step, Field<Devices>& devices) {
     words(step.number, step.samples, step.further_calls, step.further_hash);
@@ -89,6 +96,7 @@ class Fields {
     each(item.source);
     coder_.list(item.draws, kMostEntries, "lines that drew from a generator", *this);
   }
+
   void operator()(Field<HostDraw>& draw) {
     texts(draw.function);
     each(draw.source);

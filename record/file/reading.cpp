@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <fstream>
 
 #include "record/file/chunks.h"
@@ -10,6 +11,7 @@ namespace samebits::record {
 namespace {
 
 constexpr std::size_t kMostParts = std::size_t{1} << 20;
+constexpr std::size_t kMostTalliedGaps = 256;
 
 // Where a chunk begins, with the chain of the one before it.
 struct Cursor {
@@ -40,7 +42,9 @@ class StoredSteps final : public StepReader {
       if (head->part != part_) continue;
       chunks_->read_body(place, *head, body_);
       try {
-        Step step = unpacker_.unpack(body_);
+        std::string_view packed = body_;
+        take_tally(packed);
+        Step step = unpacker_.unpack(packed);
         step.closing = head->kind == ChunkKind::closing_step;
         return step;
       } catch (const Malformed& fault) {
@@ -105,7 +109,7 @@ class StoredTrace final : public Trace {
         return take_part(head.part, body, after);
       case ChunkKind::step:
       case ChunkKind::closing_step:
-        return take_step(head, after);
+        return take_step(head, body, after);
       case ChunkKind::ending:
         return decode(body, ending.emplace());
     }
@@ -120,7 +124,7 @@ class StoredTrace final : public Trace {
     decode(body, parts.emplace_back(StoredPart{.part = {.id = id}}).part);
   }
 
-  void take_step(const ChunkHead& head, const Cursor& after) {
+  void take_step(const ChunkHead& head, std::string_view body, const Cursor& after) {
     const auto found = stretches_.find(head.part);
     if (found == stretches_.end() || parts[found->second.index].closed) {
       throw Malformed("a step lies outside its part");
@@ -129,6 +133,16 @@ class StoredTrace final : public Trace {
     StoredPart& stored = parts[found->second.index];
     stored.closed = head.kind == ChunkKind::closing_step;
     if (!stored.closed) ++stored.steps;
+
+    const Tally added = take_tally(body);
+    tally.calls += added.calls;
+    tally.judged_calls += added.judged_calls;
+    tally.faulty_calls += added.faulty_calls;
+    for (const std::string& gap : added.gaps) {
+      if (tally.gaps.size() < kMostTalliedGaps && std::ranges::count(tally.gaps, gap) == 0) {
+        tally.gaps.push_back(gap);
+      }
+    }
   }
 
   std::shared_ptr<const ChunkReader> chunks_;

@@ -33,6 +33,20 @@ void check_ranges(const Step& step) {
   }
 }
 
+Tally tally_of(const Step& step) {
+  Tally tally{.calls = step.calls.size() + step.further_calls};
+  for (const CallPrint& call : step.calls) {
+    const Judgement* judgement = step.judgement(call);
+    if (judgement == nullptr) continue;
+    ++tally.judged_calls;
+    if (judgement->gravity() > gravity(Verdict::unproven, false)) ++tally.faulty_calls;
+  }
+  for (const auto& [kind, name] : step.gaps) {
+    tally.gaps.push_back(name.empty() ? std::string(kind) : fmt::format("{}: {}", kind, name));
+  }
+  return tally;
+}
+
 }  // namespace
 
 StepPacker::StepPacker()
@@ -45,6 +59,10 @@ StepPacker::StepPacker()
 void StepPacker::pack(const Step& step, std::string& chunk) {
   static const Devices kNoDevices;
   check_ranges(step);
+  encoder_.outline.clear();
+  Fields<Encoder>{encoder_}(tally_of(step));
+  chunk.append(encoder_.outline.bytes());
+
   encoder_.outline.clear();
   encoder_.words.clear();
   Fields<Encoder>{encoder_}(step, step.devices != nullptr ? *step.devices : kNoDevices);
@@ -71,6 +89,14 @@ void StepPacker::compress(std::string_view bytes, std::string& chunk) {
     }
     chunk.append(block_.data(), output.pos);
   }
+}
+
+Tally take_tally(std::string_view& body) {
+  Decoder decoder(body, {});
+  Tally tally;
+  Fields<Decoder>{decoder}(tally);
+  body = decoder.rest();
+  return tally;
 }
 
 StepUnpacker::StepUnpacker() : stream_(ZSTD_createDCtx(), ZSTD_freeDCtx) {

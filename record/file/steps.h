@@ -10,7 +10,7 @@
 
 namespace samebits::record {
 
-// A step's body begins with those of its outline and its words, before compression.
+// Of a step's outline and its words, before compression. They follow its Tally.
 using StepSizes = std::array<std::uint32_t, 2>;
 
 // Its buffers are reused, so only a step larger than any before it allocates.
@@ -28,10 +28,13 @@ class StepPacker {
   std::vector<char> block_;
 };
 
+// Removes it from the front of a step's body. Throws Malformed.
+Tally take_tally(std::string_view& body);
+
 class StepUnpacker {
  public:
   StepUnpacker();
-  // Each chunk's body in its turn. Throws Malformed.
+  // What `take_tally` leaves of each chunk's body, in turn. Throws Malformed.
   Step unpack(std::string_view body);
 
  private:

@@ -50,9 +50,11 @@ inline Step full_step(std::int64_t number = 7) {
                  .after = Reading{salt + 5, 11, {}, Sketch{0.25, {1, -2, 3, 5e-324}}},
                  .descent = {true, false, true},
                  .used = false,
-                 .seeding = Seeding::restored,
-                 .source = {"setup.py", 5}},
+                 .seeding = Seeding::late,
+                 .source = {"setup.py", 5},
+                 .draws = {{"random.shuffle", {"data.py", 6}}}},
                 {}};
+  step.deliveries = {{12, 13, 14}};
   step.gaps = {{"state", "scaler"}};
   step.devices = std::make_shared<std::map<std::string, Description, std::less<>>>(
       std::map<std::string, Description, std::less<>>{

@@ -31,14 +31,17 @@ class DamagedTrace : public TraceFile {
     return refusal();
   }
 
+  std::string refusal_of_step(const std::string& after_tally) {
+    return refusal_of(ChunkKind::step, 1, std::string(4, '\0') + after_tally);
+  }
+
   std::string refusal_of(const Step& step) {
     Encoder encoder;
     const Devices devices;
     Fields<Encoder>{encoder}(step, devices);
     const std::string_view outline = encoder.outline.bytes();
     const std::string plain = std::string(outline).append(encoder.words.bytes());
-    return refusal_of(ChunkKind::step, 1,
-                      body_of(outline.size(), plain.size() - outline.size(), plain));
+    return refusal_of_step(body_of(outline.size(), plain.size() - outline.size(), plain));
   }
 
   static std::string body_of(std::size_t outline, std::size_t words, const std::string& plain) {
@@ -117,9 +120,6 @@ TEST_F(DamagedTrace, RightChecksumsDoNotExcuseAWrongOrder) {
 }
 
 TEST_F(DamagedTrace, NorWrongSizes) {
-  const auto refusal_of_step = [&](const std::string& body) {
-    return refusal_of(ChunkKind::step, 1, body);
-  };
   EXPECT_THAT(refusal_of_step("1234"), HasSubstr("ends too soon"));
   EXPECT_THAT(refusal_of_step(body_of(kMostStepBytes, 1, "")), HasSubstr("over the limit"));
   EXPECT_THAT(refusal_of_step(body_of(9, 9, "short")), HasSubstr("not of the size"));

@@ -34,7 +34,7 @@ std::string shown(const std::optional<Reading>& reading) {
 // Every field. The bindings stop compiling when a field is added, which the file must then carry.
 std::string shown(const Step& step) {
   const auto& [number, closing, where, samples, calls, tensors, judgements, further_calls,
-               further_hash, items, gaps, devices, texts] = step;
+               further_hash, items, deliveries, gaps, devices, texts] = step;
   std::string text =
       line_of(number, closing, where.file, where.line, samples, further_calls, further_hash);
   for (const auto& [operation, within, phase, moves, device, source, module, backward, arguments,
@@ -55,10 +55,13 @@ std::string shown(const Step& step) {
     const auto& [output, index, got, truth, float64, error, allowance] = *worst;
     text += line_of(output, index, got, truth, float64, error, allowance);
   }
-  for (const auto& [role, name, form, before, after, descent, used, seeding, source] : items) {
+  for (const auto& [role, name, form, before, after, descent, used, seeding, source, draws] :
+       items) {
     text += line_of(static_cast<int>(role), name, form, shown(before), shown(after), shown(descent),
                     used, static_cast<int>(seeding), source.file, source.line);
+    for (const auto& [function, place] : draws) text += line_of(function, place.file, place.line);
   }
+  for (const auto& [pass, first, count] : deliveries) text += line_of(pass, first, count);
   for (const auto& [kind, name] : gaps) text += line_of(kind, name);
   return text;
 }
@@ -137,6 +140,16 @@ TEST_F(TraceFile, KeepsItsHeadingPartsAndEnding) {
             "1|false|0|true|\n");
   const auto& [failure, unseen, lost] = trace->ending.value();
   EXPECT_EQ(line_of(failure, unseen.at(0), lost), "exited with status 3|python -I|no room|\n");
+}
+
+TEST_F(TraceFile, TalliesTheCallsAndGapsOfAllParts) {
+  Step permitted = full_step();
+  permitted.judgements[1].verdict = Verdict::precision;
+  PartWriter(file, {.id = 1}).append(full_step());
+  PartWriter(file, {.id = 2}).append(permitted);
+  const auto [calls, judged, faulty, gaps] = open_trace(file)->tally;
+  EXPECT_EQ(line_of(calls, judged, faulty), "20|2|1|\n");
+  EXPECT_THAT(gaps, ElementsAre("state: scaler"));
 }
 
 TEST_F(TraceFile, AStepCostsLittleMoreThanItsHashesAndNoMemory) {
