@@ -165,7 +165,8 @@ class Decoder {
   // Whatever is counted takes at least a byte.
   std::size_t count(std::size_t most, const char* noun) {
     const std::uint64_t size = next_number();
-    if (size > most || size > outline_.size()) throw Malformed(std::string("too many ") + noun);
+    if (size > most || size > outline_.size() + words_.size())
+      throw Malformed(std::string("too many ") + noun);
     return size;
   }
 

@@ -142,6 +142,26 @@ TEST_F(TraceFile, KeepsItsHeadingPartsAndEnding) {
   EXPECT_EQ(line_of(failure, unseen.at(0), lost), "exited with status 3|python -I|no room|\n");
 }
 
+// samples/train.py says what it holds.
+TEST_F(TraceFile, ReadsARealTraceOfFormat1) {
+  store(read_file(SAMEBITS_SOURCE_DIR "/tests/record/samples/format1.trace", 1 << 20));
+  EXPECT_EQ(read_whole(), std::vector(2, up_to(4)));  // three batches, and the closing step
+  const std::unique_ptr<Trace> trace = open_trace(file);
+  EXPECT_THAT(trace->heading.command, ElementsAre("python", "train.py"));
+  EXPECT_EQ(trace->ending.value().failure, "");
+  const auto training = std::ranges::find_if(
+      trace->parts, [](const StoredPart& one) { return one.part.kind == PartKind::process; });
+  const Step step = trace->read(training->part.id)->next().value();
+  EXPECT_EQ(line_of(step.source.file, step.source.line, step.samples), "train.py|22|8|\n");
+  const auto rate = std::ranges::find(step.items, Role::rate, &Item::role);
+  ASSERT_NE(rate, step.items.end());
+  EXPECT_EQ(rate->before.value().number, 0.01);
+  const auto product = std::ranges::find(step.calls, "aten::addmm", &CallPrint::operation);
+  ASSERT_NE(product, step.calls.end());
+  EXPECT_EQ(step.outputs(*product).front().form, "float32 8x4");
+  EXPECT_EQ(step.judgement(*product)->verdict, Verdict::rounding);
+}
+
 TEST_F(TraceFile, TalliesTheCallsAndGapsOfAllParts) {
   Step permitted = full_step();
   permitted.judgements[1].verdict = Verdict::precision;
