@@ -31,11 +31,13 @@ constexpr std::size_t kMostComplaintBytes = std::size_t{1} << 20;
 constexpr std::size_t kQuotedBytes = 80;
 
 std::atomic<pid_t> running_child = 0;
+std::atomic<bool> told_to_stop = false;
 
 void forward_signal(int number, siginfo_t* origin, void* /*context*/) {
   // A key on the terminal has reached the whole process group already.
   const bool from_keyboard = origin->si_code == SI_KERNEL && number != SIGHUP;
   const pid_t child = running_child;
+  if (number != SIGUSR1 && number != SIGUSR2) told_to_stop = true;
   if (child > 0 && !from_keyboard && origin->si_pid != child) kill(child, number);
 }
 
@@ -78,18 +80,19 @@ std::string python_path() {
   return users == nullptr || *users == '\0' ? startup : startup + ":" + users;
 }
 
+int opened(const fs::path& file, int flags = O_WRONLY | O_CREAT | O_TRUNC) {
+  const int number = open(file.c_str(), flags | O_CLOEXEC, 0600);
+  if (number < 0) {
+    throw Error(
+        fmt::format("cannot open {}: {}", file.string(), std::generic_category().message(errno)));
+  }
+  return number;
+}
+
 // Negative if the command has this process's own.
 int opened_output(const Launch& request) {
-  if (!request.stdout_file) {
-    return request.stdout_to_stderr ? fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 3) : -1;
-  }
-  const int file =
-      open(request.stdout_file->c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-  if (file < 0) {
-    throw Error(fmt::format("cannot write {}: {}", request.stdout_file->string(),
-                            std::generic_category().message(errno)));
-  }
-  return file;
+  if (request.stdout_file) return opened(*request.stdout_file);
+  return request.stdout_to_stderr ? fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 3) : -1;
 }
 
 pid_t start_command(const Launch& request) {
@@ -104,6 +107,8 @@ pid_t start_command(const Launch& request) {
   std::vector<std::string> variables = environment_with(added);
   const std::vector<char*> envp = pointers_to(variables);
   const Descriptor output(opened_output(request));
+  const Descriptor errors(request.stderr_file ? opened(*request.stderr_file) : -1);
+  const Descriptor input(request.stderr_file ? opened("/dev/null", O_RDONLY) : -1);
 
   // A failed exec writes its errno to this pipe; a successful one closes it.
   std::array<int, 2> ends{-1, -1};
@@ -117,6 +122,8 @@ pid_t start_command(const Launch& request) {
     if (getppid() != parent) _exit(127);
     std::signal(SIGXFSZ, SIG_DFL);
     if (output.number() >= 0) dup2(output.number(), STDOUT_FILENO);
+    if (errors.number() >= 0) dup2(errors.number(), STDERR_FILENO);
+    if (input.number() >= 0) dup2(input.number(), STDIN_FILENO);
     execvpe(argv[0], argv.data(), envp.data());
     const int reason = errno;
     _exit(write(ends[1], &reason, sizeof reason) < 0 ? 126 : 127);
@@ -229,7 +236,8 @@ Ended launch(const Launch& request) {
   return {.status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status),
           .failure = status == 0 ? "" : ending_text(status),
           .unseen = lookout.unseen(),
-          .complaint = complaint_in(request.folder)};
+          .complaint = complaint_in(request.folder),
+          .interrupted = told_to_stop.exchange(false)};
 }
 
 }  // namespace samebits::audit

@@ -19,7 +19,9 @@ struct Launch {
   std::string startup;
   Facts environment;                                 // added to this process's own
   std::optional<std::filesystem::path> stdout_file;  // replaced by what the command prints
-  std::function<void()> once_started;                // may be empty; must not throw
+  // Likewise. No one would see a prompt there, so the command then has no standard input.
+  std::optional<std::filesystem::path> stderr_file;
+  std::function<void()> once_started;  // may be empty; must not throw
 };
 
 struct Ended {
@@ -29,6 +31,7 @@ struct Ended {
   std::vector<std::string> unseen;
   // Why a process stopped in our start-up code, as when the hook does not compile; else empty.
   std::string complaint;
+  bool interrupted = false;  // this process was told to stop, whatever the command made of that
 };
 
 // The command has this process's streams, and gets the signals that are sent to it.

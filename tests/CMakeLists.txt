@@ -17,7 +17,7 @@ function(samebits_test name)
   add_test(NAME ${name} COMMAND ${name}_test)
 endfunction()
 
-foreach(folder core reference verdict kernels trace suites reports record diff fuzz fleet)
+foreach(folder core reference verdict kernels trace suites reports record diff spread fuzz fleet)
   add_subdirectory(${folder})
 endforeach()
 

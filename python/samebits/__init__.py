@@ -2,7 +2,7 @@
 
 from samebits import testing
 from samebits._audit import Audit, audit
-from samebits._commands import check, diff, doctor, fleet, merge, record, run
+from samebits._commands import check, diff, doctor, fleet, merge, record, run, spread
 from samebits._executable import Error
 from samebits._judge import Counterexample, Judgement, judge
 
@@ -21,6 +21,7 @@ __all__ = [
     "merge",
     "record",
     "run",
+    "spread",
     "testing",
 ]
 __version__ = "0.1.0"

@@ -230,3 +230,17 @@ def record(
 def diff(a: File, b: File, *, html: File | None = None, verbose: bool = False) -> dict[str, Any]:
     """Where two recorded runs part, and why. A grave verdict is returned, not raised."""
     return call("diff", [*operands([a, b]), *options({"--html": html, "--verbose": verbose})])
+
+
+def spread(
+    command: Sequence[File],
+    *,
+    runs: int | None = None,
+    metric: str | None = None,
+    against: float | File | None = None,
+) -> dict[str, Any]:
+    """Reruns a command with last-bit nudges. An unusual figure is returned, not raised."""
+    if isinstance(command, str):
+        raise TypeError('the command is a list of words, as in ["python", "train.py"]')
+    given = options({"--runs": runs, "--metric": metric, "--against": against})
+    return call("spread", [*given, "--", *(os.fspath(word) for word in command)])
