@@ -6,7 +6,8 @@ samebits_unit(samebits_diff calls alignment.cpp arithmetic.cpp calls.cpp program
 samebits_unit(samebits_diff state batches.cpp carried.cpp generators.cpp schedule.cpp)
 samebits_unit(samebits_diff lining batch_move.cpp history.cpp lining.cpp part_comparison.cpp seam.cpp
   seam_generators.cpp)
-target_sources(samebits_diff PRIVATE compare.cpp)
+samebits_unit(samebits_diff pairing parts/pairing.cpp parts/roots.cpp parts/runs.cpp)
+samebits_unit(samebits_diff parts compare.cpp parts/search.cpp parts/workers.cpp)
 
 samebits_library(diff_views PUBLIC samebits_diff PRIVATE samebits_html nlohmann_json::nlohmann_json)
 samebits_embed(samebits_diff_views drift_script views/drift.js)

@@ -94,7 +94,8 @@ Difference arithmetic_difference(const Ledger& ledger, const Steps& steps,
     }
     if (all_judged) continue;
     unjudged.emplace_back(kSideNames[side]);
-    difference.commands.push_back(judging_command(*ledger.sides[side].trace, steps[side]->number));
+    difference.commands.push_back(judging_command(
+        *ledger.sides[side].trace, ledger.sides[side].own_number(steps[side]->number)));
   }
   if (!unjudged.empty()) {
     difference.detail = fmt::format(

@@ -30,6 +30,7 @@ Difference batch_difference(const Ledger& ledger, const Steps& steps, const Item
   } else if (are_near(*earliest(items[0]), *earliest(items[1]))) {
     difference.verdict = Verdict::unproven;
     difference.cause.clear();
+    difference.from_unseen = true;
     difference.detail =
         "The batches differ slightly, as if by rounding, in arithmetic that was not seen.";
     difference.remedy = "Prepare the data once, and give both runs that file.";

@@ -248,6 +248,7 @@ Difference CarriedState::difference_of(const Steps& steps, Role role,
   if (is_near && role == Role::parameter && ledger_.is_first_step()) {
     difference.verdict = Verdict::unproven;
     difference.cause.clear();
+    difference.from_unseen = true;
     difference.detail +=
         " They are close, as after rounding, but neither trace shows what made them differ.";
     difference.remedy = "Start both from one checkpoint, or record the runs that made theirs.";

@@ -37,14 +37,6 @@ const Spelling* spelling_of(std::string_view name) {
   return found == kSpellings.end() ? nullptr : found;
 }
 
-std::string seeding_remedy(std::string_view name) {
-  const Spelling* spelling = spelling_of(name);
-  return spelling == nullptr
-             ? "Give it the same seed in both runs."
-             : fmt::format("Call {}(N) with one N in both runs, before anything draws.",
-                           spelling->seed);
-}
-
 bool is_late(const Item* item) { return item != nullptr && item->seeding == Seeding::late; }
 
 }  // namespace
@@ -54,6 +46,14 @@ std::string generator_text(std::string_view name) {
   const Spelling* spelling = spelling_of(name);
   return spelling == nullptr ? fmt::format("the generator `{}`", name)
                              : fmt::format("{} generator", spelling->owner);
+}
+
+std::string seeding_remedy(std::string_view name) {
+  const Spelling* spelling = spelling_of(name);
+  return spelling == nullptr
+             ? "Give it the same seed in both runs."
+             : fmt::format("Call {}(N) with one N in both runs, before anything draws.",
+                           spelling->seed);
 }
 
 std::string restoring_remedy(std::string_view name) {

@@ -62,6 +62,7 @@ class Generators {
 
 // "PyTorch's generator"
 std::string generator_text(std::string_view name);
+std::string seeding_remedy(std::string_view name);
 // How to carry it through a checkpoint.
 std::string restoring_remedy(std::string_view name);
 // Python's and NumPy's, which a framework's calls do not draw from.
