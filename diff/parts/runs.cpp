@@ -14,17 +14,20 @@ namespace {
 using record::PartKind;
 using record::Role;
 
-// A sum, since the order of a step's items means nothing.
+constexpr std::size_t kMostWeights = 256;
+
+// These are summed, since the order of a step's items means nothing.
 std::uint64_t term_of(const record::Item& item, std::uint64_t value) {
   return Hash().add(item.name).add(item.form).add(std::to_string(value)).value();
 }
 
-std::uint64_t parameters_left_by(const record::Step& step) {
-  std::uint64_t sum = 0;
+bool leaves_all(const record::Step& step, const std::vector<std::uint64_t>& parameters) {
+  std::vector<std::uint64_t> left;
   for (const record::Item& item : step.items) {
-    if (item.role == Role::parameter && item.after) sum += term_of(item, item.after->hash);
+    if (item.role == Role::parameter && item.after) left.push_back(term_of(item, item.after->hash));
   }
-  return sum;
+  return std::ranges::all_of(
+      parameters, [&](std::uint64_t term) { return std::ranges::count(left, term) > 0; });
 }
 
 std::optional<double> count_left_by(const record::Step& step) {
@@ -56,9 +59,13 @@ Opening opening_of(const record::Step& step) {
     const bool is_parameter = item.role == Role::parameter;
     const bool is_given =
         item.role == Role::rate || item.role == Role::option || item.role == Role::batch;
-    if (!reading || !(is_parameter || is_given)) continue;
+    // A reused actor may still hold the model of the trial before.
+    if (!reading || !item.used || !(is_parameter || is_given)) continue;
     if (is_parameter) opening.model += term_of(item, 0);
     if (is_parameter && item.before) opening.parameters += term_of(item, reading->hash);
+    if (is_parameter && item.before && opening.weights.size() < kMostWeights) {
+      opening.weights.push_back(term_of(item, reading->hash));
+    }
     opening.bits += term_of(item, reading->hash);
     opening.recipes += term_of(item, reading->recipe != 0 ? reading->recipe : reading->hash);
   }
@@ -77,7 +84,7 @@ std::optional<std::int64_t> handover(const record::Trace& trace, const Leg& leg,
                                      const Opening& first, const Opening& later) {
   // Snapshots do not say what a step found, so their counts must do.
   const bool by_count = later.parameters == 0;
-  if (later.model != first.model) return std::nullopt;
+  if (by_count && later.model != first.model) return std::nullopt;
   if (by_count ? later.count <= first.count : later.parameters == first.parameters) {
     return std::nullopt;
   }
@@ -85,8 +92,8 @@ std::optional<std::int64_t> handover(const record::Trace& trace, const Leg& leg,
   const auto reader = trace.read(leg.part->part.id);
   while (const auto step = reader->next()) {
     if (step->closing) break;
-    const bool fits = by_count ? count_left_by(*step) < later.count
-                               : parameters_left_by(*step) == later.parameters;
+    const bool fits =
+        by_count ? count_left_by(*step) < later.count : leaves_all(*step, later.weights);
     if (fits) steps = step->number;
   }
   return steps;

@@ -12,11 +12,12 @@ namespace samebits::diff {
 
 // Hashes of a first step, by which a run is told from others of its kind. 0: unknown.
 struct Opening {
-  std::uint64_t model = 0;       // the parameters' names and forms
-  std::uint64_t parameters = 0;  // as it found them
-  std::uint64_t bits = 0;        // those, the options and the batch
-  std::uint64_t recipes = 0;     // the same, but for what rounding can change
-  std::optional<double> count;   // as it left it
+  std::uint64_t model = 0;             // the parameters' names and forms
+  std::uint64_t parameters = 0;        // as it found them
+  std::uint64_t bits = 0;              // those, the options and the batch
+  std::uint64_t recipes = 0;           // the same, but for what rounding can change
+  std::optional<double> count;         // as it left it
+  std::vector<std::uint64_t> weights;  // one for each of the first parameters, as it found them
 };
 
 struct Leg {

@@ -53,6 +53,7 @@ class Source(NamedTuple):
 
 # Each adds its state to a step that is about to end. It is told whether that is the closing one.
 contributors: list[Callable[[bool], None]] = []
+restarts: list[Callable[[], None]] = []  # each forgets the training when a new Part begins
 waiting_gaps: dict[tuple[str, str], None] = {}
 MOST_WAITING_GAPS = 64
 

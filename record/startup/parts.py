@@ -64,6 +64,8 @@ def begin(new: Label, *, keep_seedings: bool = True) -> None:
     library.call("begin_part", *new.arguments())
     label = new
     generators.restart(keep_seedings=keep_seedings)
+    for restart in library.restarts:
+        restart()
 
 
 def relabel(new: Label) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 import weakref
 from collections.abc import Callable
@@ -218,4 +217,4 @@ def attach() -> None:
     after_each_call(module.Optimizer, "load_state_dict", note_load)
     watch_scalers()
     library.contributors.append(contribute)
-    os.register_at_fork(after_in_child=restart)
+    library.restarts.append(restart)
