@@ -11,6 +11,7 @@ namespace samebits::record {
 
 struct Options {
   std::filesystem::path trace;
+  std::uint64_t trace_id = 0;
   std::filesystem::path working_folder;
   bool sample = true;  // judge the first step, and later calls as an audit would
   // Every call is judged in these steps too, each range with both its ends.

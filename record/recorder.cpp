@@ -1,12 +1,8 @@
 #include "record/recorder.h"
 
 #include <pthread.h>
-#include <unistd.h>
-
 #include <atomic>
-#include <chrono>
 
-#include "core/hash.h"
 #include "record/losses.h"
 
 namespace samebits::record {
@@ -16,11 +12,6 @@ constexpr std::size_t kMostKeptTexts = std::size_t{1} << 16;
 constexpr std::size_t kMostGaps = 256;
 
 std::atomic<Recorder*> only_recorder = nullptr;
-
-std::uint64_t new_part_id() {
-  const auto now = std::chrono::system_clock::now().time_since_epoch().count();
-  return Hash().add(std::to_string(getpid())).add(std::to_string(now)).value() | 1;
-}
 
 }  // namespace
 
@@ -80,7 +71,7 @@ void Recorder::end_part() {
 
 void Recorder::begin_part(Part part) {
   part_ = std::move(part);
-  part_.id = new_part_id();
+  part_.id = new_id();
   writer_.reset();
   ended_ = false;
   noted_gaps_.clear();
@@ -94,15 +85,22 @@ void Recorder::relabel_part(Part part) {
 }
 
 void Recorder::write_whole_part(Part part) {
-  part.id = new_part_id();
-  PartWriter(options_.trace, part).append({.closing = true});
+  part.id = new_id();
+  try {
+    PartWriter(options_.trace, part, options_.trace_id).append({.closing = true});
+  } catch (const std::exception& error) {
+    note_loss(folder_, error.what());
+    throw;
+  }
 }
 
 // After a failure nothing more is written: a trace has no holes.
 void Recorder::write() {
   try {
     if (!ended_) {
-      if (writer_ == nullptr) writer_ = std::make_unique<PartWriter>(options_.trace, part_);
+      if (writer_ == nullptr) {
+        writer_ = std::make_unique<PartWriter>(options_.trace, part_, options_.trace_id);
+      }
       writer_->append(step_);
     }
   } catch (const std::exception& error) {

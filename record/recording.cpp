@@ -61,16 +61,26 @@ void require_place_for_trace(const fs::path& file) {
   }
 }
 
+// Even if it does not exist yet. `require_writable` has refused a loop.
+fs::path behind_links(fs::path file) {
+  while (is_symlink(file)) file = file.parent_path() / read_symlink(file);
+  return file;
+}
+
 // A new trace, which gives way to what was there before unless it is kept.
 class Replacement {
  public:
-  Replacement(const fs::path& file, const Heading& heading) : file_(weakly_canonical(file)) {
+  Replacement(const fs::path& file, const Heading& heading) : file_(behind_links(file)) {
     std::error_code fault;
     const fs::path aside = file_.parent_path() / fmt::format(".samebits-{}.old", getpid());
     rename(file_, aside, fault);
-    if (!fault) older_ = aside;
+    if (!fault) {
+      older_ = aside;
+    } else if (fault != std::errc::no_such_file_or_directory) {
+      throw Error(fmt::format("cannot replace {}: {}", file.string(), fault.message()));
+    }
     try {
-      create_trace(file_, heading);
+      id_ = create_trace(file_, heading);
     } catch (const std::exception&) {
       give_way();
       throw;
@@ -84,6 +94,7 @@ class Replacement {
   }
 
   [[nodiscard]] const fs::path& file() const { return file_; }
+  [[nodiscard]] std::uint64_t id() const { return id_; }
 
   void keep() {
     kept_ = true;
@@ -99,6 +110,7 @@ class Replacement {
 
   fs::path file_;
   std::optional<fs::path> older_;
+  std::uint64_t id_ = 0;
   bool kept_ = false;
 };
 
@@ -131,11 +143,10 @@ Summary record_command(const Request& request) {
   const audit::PrivateFolder folder("record");
   Replacement trace(absolute(request.options.trace), heading_of(request));
 
-  // A process that outlives the folder so finds no way into a later trace of the same name.
   Options options = request.options;
-  options.trace = folder.path() / "trace";
+  options.trace = trace.file();
+  options.trace_id = trace.id();
   options.working_folder = fs::current_path();
-  create_symlink(trace.file(), options.trace);
   leave_options(folder.path(), options);
   expect_no_loss(folder.path());
 
@@ -150,11 +161,11 @@ Summary record_command(const Request& request) {
                 .unseen = ended.unseen,
                 .lost = ended.complaint.empty() ? loss_in(folder.path()) : ended.complaint};
   try {
-    end_trace(trace.file(), ending);
+    end_trace(trace.file(), ending, trace.id());
   } catch (const Error& error) {
     if (ending.lost.empty()) ending.lost = error.what();
   }
-  return summary_of(request.options.trace, std::move(ending), ended.status);
+  return summary_of(request.options.trace, trace.id(), std::move(ending), ended.status);
 }
 
 }  // namespace samebits::record

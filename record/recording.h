@@ -10,7 +10,7 @@
 namespace samebits::record {
 
 struct Request {
-  Options options;  // but for the working folder
+  Options options;  // but for the trace's id and the working folder
   std::vector<std::string> command;
   std::string name;                // of the machine; empty for its host name
   std::vector<std::string> flags;  // as in a Heading

@@ -29,10 +29,13 @@ std::string size_text(std::uintmax_t bytes) {
 
 }  // namespace
 
-Summary summary_of(const std::filesystem::path& trace, Ending ending, int command_status) {
+Summary summary_of(const std::filesystem::path& trace, std::uint64_t id, Ending ending,
+                   int command_status) {
   Summary summary{.trace = trace, .ending = std::move(ending), .command_status = command_status};
   try {
-    count_parts(*open_trace(trace), summary);
+    const std::unique_ptr<Trace> stored = open_trace(trace);
+    if (stored->id != id) throw Error("another recording has replaced " + trace.string());
+    count_parts(*stored, summary);
     std::error_code ignored;
     summary.bytes = file_size(trace, ignored);
   } catch (const Error& error) {

@@ -27,6 +27,7 @@ struct Summary {
 };
 
 // Checks the whole trace. What stops that goes into the ending.
-Summary summary_of(const std::filesystem::path& trace, Ending ending, int command_status);
+Summary summary_of(const std::filesystem::path& trace, std::uint64_t id, Ending ending,
+                   int command_status);
 
 }  // namespace samebits::record

@@ -9,8 +9,15 @@
 
 namespace samebits::record {
 
-// Replaces the file with a trace that has no steps yet.
-void create_trace(const std::filesystem::path& file, const Heading& heading);
+// For a trace or a Part. Never 0.
+std::uint64_t new_id();
+
+// Tells a trace from a later one of the same name. A writer that is given none takes the first
+// that it finds.
+using TraceId = std::optional<std::uint64_t>;
+
+// Replaces the file with a trace that has no steps yet. Returns its id.
+std::uint64_t create_trace(const std::filesystem::path& file, const Heading& heading);
 
 // How the command ended, and what only `record` itself could see.
 struct Ending {
@@ -18,14 +25,14 @@ struct Ending {
   std::vector<std::string> unseen;
   std::string lost;  // empty, or why a process could not record all its steps
 };
-void end_trace(const std::filesystem::path& file, const Ending& ending);
+void end_trace(const std::filesystem::path& file, const Ending& ending, TraceId id = {});
 
 // Appends one Part. A step is in the file, whole, once `append` has returned. Both throw Error if
 // the file cannot take more, and leave it readable. Any number of processes may write at once,
 // but only one thread of each. Destroying it writes nothing.
 class PartWriter {
  public:
-  PartWriter(const std::filesystem::path& file, const Part& part);
+  PartWriter(const std::filesystem::path& file, const Part& part, TraceId id = {});
   PartWriter(const PartWriter&) = delete;
   PartWriter& operator=(const PartWriter&) = delete;
   ~PartWriter();
@@ -65,6 +72,7 @@ class Trace {
   [[nodiscard]] virtual std::unique_ptr<StepReader> read(std::uint64_t part) const = 0;
 
   std::filesystem::path file;
+  std::uint64_t id = 0;
   Heading heading;
   std::vector<StoredPart> parts;  // in the order in which they began
   Tally tally;

@@ -9,7 +9,6 @@
 
 #include <bit>
 #include <cerrno>
-#include <chrono>
 #include <cstring>
 #include <system_error>
 
@@ -26,9 +25,7 @@ static_assert(sizeof(TraceHeader) == 48 && sizeof(ChunkHead) == 32);
 constexpr std::size_t kTellingBytes = 256;  // of a foreign file
 
 [[noreturn]] void fail_to(std::string_view action, const fs::path& file, int reason = errno) {
-  std::error_code ignored;
-  const fs::path shown = is_symlink(file, ignored) ? read_symlink(file, ignored) : file;
-  throw Error(fmt::format("cannot {} {}: {}", action, shown.string(),
+  throw Error(fmt::format("cannot {} {}: {}", action, file.string(),
                           std::generic_category().message(reason)));
 }
 
@@ -89,12 +86,10 @@ std::string_view what_begins_with(std::string_view start) {
 
 }  // namespace
 
-std::string new_trace(std::string heading) {
+std::string new_trace(std::uint64_t id, std::string heading) {
   TraceHeader header;
   std::memcpy(&header.magic, kTraceMagic.data(), sizeof header.magic);
-  const auto now = std::chrono::system_clock::now().time_since_epoch().count();
-  header.chain = header.id =
-      XXH3_64bits_withSeed(&now, sizeof now, static_cast<unsigned>(getpid()));
+  header.chain = header.id = id;
   link_chunk(header, head_for(ChunkKind::heading, 0, heading), heading);
   return heading.insert(0, reinterpret_cast<const char*>(&header), sizeof header);
 }

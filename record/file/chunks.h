@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "core/process.h"
+#include "record/trace_file.h"
 
 namespace samebits::record {
 
@@ -40,13 +41,13 @@ struct ChunkHead {
 inline constexpr std::size_t kChunkRoom = sizeof(ChunkHead);
 
 // The bytes of a trace whose only chunk is this heading.
-std::string new_trace(std::string heading);
+std::string new_trace(std::uint64_t id, std::string heading);
 
-// Adds chunks to the trace that the file holds now, and to no later one. The lock is the process's
+// Adds chunks to one trace, and to no other that takes its name. The lock is the process's
 // own, so a fork inherits none and a death frees it; but threads must take turns by themselves.
 class ChunkWriter {
  public:
-  explicit ChunkWriter(std::filesystem::path file) : file_(std::move(file)) {}
+  ChunkWriter(std::filesystem::path file, TraceId id) : file_(std::move(file)), trace_id_(id) {}
 
   // False if the trace has ended or is gone. Throws Error, and adds nothing, if it cannot write.
   [[nodiscard]] bool append(ChunkKind kind, std::uint64_t part, std::string& chunk);
@@ -54,7 +55,7 @@ class ChunkWriter {
 
  private:
   std::filesystem::path file_;
-  std::optional<std::uint64_t> trace_id_;
+  TraceId trace_id_;
 };
 
 // Every failure is an Error that names the file and the cause.

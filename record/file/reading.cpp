@@ -10,7 +10,6 @@
 namespace samebits::record {
 namespace {
 
-constexpr std::size_t kMostParts = std::size_t{1} << 20;
 constexpr std::size_t kMostTalliedGaps = 256;
 
 // Where a chunk begins, with the chain of the one before it.
@@ -68,7 +67,8 @@ class StoredTrace final : public Trace {
   explicit StoredTrace(const std::filesystem::path& path)
       : chunks_(std::make_shared<ChunkReader>(path)) {
     file = path;
-    Cursor cursor{.chain = chunks_->header().id};
+    id = chunks_->header().id;
+    Cursor cursor{.chain = id};
     std::string body;
     while (const std::optional<ChunkHead> head = chunks_->head_at(cursor.place, cursor.chain)) {
       const std::uint64_t place = cursor.place;
@@ -116,12 +116,11 @@ class StoredTrace final : public Trace {
     throw Malformed("a chunk is of no known kind");
   }
 
-  void take_part(std::uint64_t id, std::string_view body, const Cursor& after) {
-    if (parts.size() == kMostParts) throw Malformed("too many parts");
-    if (id == 0 || !stretches_.try_emplace(id, Stretch{parts.size(), after}).second) {
+  void take_part(std::uint64_t part, std::string_view body, const Cursor& after) {
+    if (part == 0 || !stretches_.try_emplace(part, Stretch{parts.size(), after}).second) {
       throw Malformed("a part has no id of its own");
     }
-    decode(body, parts.emplace_back(StoredPart{.part = {.id = id}}).part);
+    decode(body, parts.emplace_back(StoredPart{.part = {.id = part}}).part);
   }
 
   void take_step(const ChunkHead& head, std::string_view body, const Cursor& after) {

@@ -1,8 +1,11 @@
 #include <fmt/format.h>
+#include <unistd.h>
 
+#include <chrono>
 #include <utility>
 
 #include "core/files.h"
+#include "core/hash.h"
 #include "record/file/chunks.h"
 #include "record/file/steps.h"
 #include "record/trace_file.h"
@@ -29,13 +32,20 @@ std::string chunk_of(const auto& note) {
 
 }  // namespace
 
-void create_trace(const std::filesystem::path& file, const Heading& heading) {
-  write_file_atomically(file, new_trace(chunk_of(heading)));
+std::uint64_t new_id() {
+  const auto now = std::chrono::system_clock::now().time_since_epoch().count();
+  return Hash().add(std::to_string(getpid())).add(std::to_string(now)).value() | 1;
 }
 
-void end_trace(const std::filesystem::path& file, const Ending& ending) {
+std::uint64_t create_trace(const std::filesystem::path& file, const Heading& heading) {
+  const std::uint64_t id = new_id();
+  write_file_atomically(file, new_trace(id, chunk_of(heading)));
+  return id;
+}
+
+void end_trace(const std::filesystem::path& file, const Ending& ending, TraceId id) {
   std::string chunk = chunk_of(ending);
-  if (!ChunkWriter(file).append(ChunkKind::ending, 0, chunk)) fail_as_gone(file);
+  if (!ChunkWriter(file, id).append(ChunkKind::ending, 0, chunk)) fail_as_gone(file);
 }
 
 struct PartWriter::State {
@@ -46,8 +56,8 @@ struct PartWriter::State {
   bool stopped = false;  // each step is compressed against those before it, so none may be missing
 };
 
-PartWriter::PartWriter(const std::filesystem::path& file, const Part& part)
-    : state_(new State{.chunks = ChunkWriter(file), .part = part.id}) {
+PartWriter::PartWriter(const std::filesystem::path& file, const Part& part, TraceId id)
+    : state_(new State{.chunks = ChunkWriter(file, id), .part = part.id}) {
   std::string chunk = chunk_of(part);
   if (!state_->chunks.append(ChunkKind::part, part.id, chunk)) fail_as_gone(file);
 }

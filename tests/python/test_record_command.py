@@ -168,6 +168,19 @@ def test_a_trace_that_the_command_deletes_is_no_success(samebits, loop):
     assert "it was moved or replaced" in done.stderr
 
 
+def test_two_recordings_to_one_name_do_not_mix(loop, tmp_path):
+    def waiting(steps):
+        script = f'echo ready; read go; "$0" "$1" {steps}'
+        process = start(tmp_path, "-o", "a.trace", "--", "sh", "-c", script, *loop)
+        assert process.stdout.readline() == "ready\n"
+        return process
+
+    first, second = waiting(3), waiting(5)
+    assert "it was moved or replaced" in first.communicate("\n")[1]
+    assert "Recorded 5 steps in 1 part" in second.communicate("\n")[1]
+    assert (first.returncode, second.returncode) == (2, 0)
+
+
 def test_diff_names_what_is_wrong_with_a_file(samebits, loop, tmp_path):
     record(samebits, "a.trace", *loop, 20)
     flipped = bytearray((tmp_path / "a.trace").read_bytes())

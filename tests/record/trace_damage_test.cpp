@@ -27,7 +27,7 @@ class DamagedTrace : public TraceFile {
     create_trace(file, {});
     const PartWriter writer(file, {.id = 1});
     std::string chunk = std::string(kChunkRoom, '\0') + body;
-    EXPECT_TRUE(ChunkWriter(file).append(kind, part, chunk));
+    EXPECT_TRUE(ChunkWriter(file, {}).append(kind, part, chunk));
     return refusal();
   }
 

@@ -261,7 +261,9 @@ TEST_F(TraceFile, ALateWriterGetsNeitherIntoAnEndedTraceNorIntoTheNext) {
   EXPECT_THROW(training.append({}), Error);
   idle.append({.closing = true});
   EXPECT_EQ(bytes(), ended);
+  const std::uint64_t older = open_trace(file)->id;
   create_trace(file, {});
+  EXPECT_THROW(PartWriter(file, {.id = 4}, older), Error);
   EXPECT_THAT([&] { later.append({}); }, testing::ThrowsMessage<Error>(HasSubstr("replaced")));
   EXPECT_THAT(read_whole(), IsEmpty());
 }
