@@ -11,8 +11,9 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-import small_trainings
 import torch
+
+import small_trainings
 
 THRESHOLDS = (1e-6, 1e-2)
 EVERY = 10

@@ -50,13 +50,12 @@ Summary normal_summary(std::span<const double> values) {
 // Whether the two can be k and k + 1 out of one number of samples, as fractions or percentages.
 bool one_sample_apart(double a, double b, double margin) {
   const auto [low, high] = std::minmax(a, b);
-  for (const double whole : {1.0, 100.0}) {
-    if (low < 0 || high > whole) continue;
-    for (int samples = kFewestSamples; samples <= kMostSamples; ++samples) {
-      const double step = whole / samples;
-      const double below = std::round(low / step) * step;
-      if (std::abs(below - low) <= margin && std::abs(below + step - high) <= margin) return true;
-    }
+  const double whole = high > 1 ? 100 : 1;
+  if (low < 0 || high > whole) return false;
+  for (int samples = kFewestSamples; samples <= kMostSamples; ++samples) {
+    const double step = whole / samples;
+    const double below = std::round(low / step) * step;
+    if (std::abs(below - low) <= margin && std::abs(below + step - high) <= margin) return true;
   }
   return false;
 }

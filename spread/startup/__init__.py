@@ -9,8 +9,7 @@ from collections.abc import Callable
 ATTACHMENTS = {
     "torch": ("torch_nudges", "attach"),
     "tensorflow": ("tensorflow_nudges", "attach"),
-    "keras.src.backend.tensorflow.trainer": ("tensorflow_nudges", "attach_to_fit"),
-    "keras.src.optimizers.loss_scale_optimizer": ("tensorflow_nudges", "attach_to_loss_scale"),
+    "keras": ("tensorflow_nudges", "attach_to_keras"),
 }
 
 folder = ""  # the one that `samebits spread` made for this run

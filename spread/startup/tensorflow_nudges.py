@@ -55,11 +55,15 @@ def attach() -> None:
     tf.GradientTape.gradient = tf.autograph.experimental.do_not_convert(tf.GradientTape.gradient)
 
 
-def attach_to_fit() -> None:
-    trainer = sys.modules["keras.src.backend.tensorflow.trainer"].TensorFlowTrainer
+def attach_to_keras() -> None:
+    """With PyTorch as its backend, the backward pass is nudged like any other."""
+    keras = sys.modules["keras"]
+    if keras.__version__.startswith("2.") or keras.backend.backend() != "tensorflow":
+        return
+    library.watch_scaling(keras.optimizers.LossScaleOptimizer, "scale_loss")
     nudged_models: weakref.WeakSet[Any] = weakref.WeakSet()
 
-    @library.around(trainer, "make_train_function")
+    @library.around(keras.Model, "make_train_function")
     def make_train_function(original: Any, model: Any, *more: Any, **options: Any) -> Any:
         if library.RUN and model not in nudged_models:
             nudged_models.add(model)
@@ -68,8 +72,3 @@ def attach_to_fit() -> None:
                     weight.assign(nudged_array(weight.numpy()))
         model.jit_compile = False
         return original(model, *more, **options)
-
-
-def attach_to_loss_scale() -> None:
-    module = sys.modules["keras.src.optimizers.loss_scale_optimizer"]
-    library.watch_scaling(module.LossScaleOptimizer, "scale_loss")

@@ -65,7 +65,7 @@ TEST(Metric, TakesRegularExpressions) {
 
 TEST(Metric, ReadsLongLinesWhole) {
   const std::string filler(300'000, 'x');
-  EXPECT_EQ(found(R"(x*y=(\d+))", "y=1\n" + filler + "y=7"), 7);
+  EXPECT_EQ(found(R"(^x*z|=(\d+))", "y=1\n" + filler + "y=7"), 7);
   for (std::size_t start = 1015; start < 3080; start += start % 1024 == 5 ? 1010 : 1) {
     const std::string line = filler.substr(0, start) + "123.456%" + filler.substr(0, 3000);
     EXPECT_EQ(found(R"(([\d.]+))", line), 123.456) << start;

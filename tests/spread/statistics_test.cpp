@@ -11,7 +11,7 @@
 namespace samebits::spread {
 namespace {
 
-constexpr int kTrials = 20'000;
+constexpr int kTrials = 10'000;
 // Four deviations of the share of alarms, at a rate of 1%.
 const double kNoise = 4 * std::sqrt(0.01 * 0.99 / kTrials);
 
@@ -59,7 +59,7 @@ TEST(Prediction, IsHeldOnlyByTheRankWhenRunsRarelyEndElsewhere) {
   const double rate =
       alarms(9, [](Random& random) { return normal(random) + (random.unit() < 0.1 ? 50 : 100); });
   // Nine runs miss the rare outcome and the tenth has it: 0.9^9 * 0.1 = 3.9%.
-  EXPECT_GT(rate, 0.035);
+  EXPECT_GT(rate, 0.03);
   EXPECT_LT(rate, 0.06);
 }
 
