@@ -23,3 +23,5 @@ target_sources(samebits_record PRIVATE losses.cpp)
 samebits_library(recording PUBLIC samebits_record
   PRIVATE samebits_suites nlohmann_json::nlohmann_json)
 samebits_unit(samebits_recording recording recording.cpp summary.cpp)
+
+samebits_unit(samebits_record keras keras_adam.cpp roles.cpp)

@@ -5,6 +5,7 @@ from samebits._audit import Audit, audit
 from samebits._commands import check, diff, doctor, fleet, merge, record, run, spread
 from samebits._executable import Error
 from samebits._judge import Counterexample, Judgement, judge
+from samebits._snapshot import snapshot
 
 __all__ = [
     "Audit",
@@ -22,6 +23,7 @@ __all__ = [
     "record",
     "run",
     "spread",
+    "snapshot",
     "testing",
 ]
 __version__ = "0.1.0"

@@ -22,6 +22,9 @@ ATTACHMENTS: dict[str, tuple[str, ...]] = {
     ),
     "torch.distributed": ("torch_ranks",),
     "torch.utils.data.dataloader": ("torch_workers",),
+    "tensorflow": ("tf.attachment",),
+    "keras": ("keras_backends",),
+    "tf_keras": ("tf.keras_2",),
     "ray": ("ray_tasks",),
     "ray.tune": ("tune_driver", "tune_trials"),
 }
