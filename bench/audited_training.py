@@ -1,4 +1,4 @@
-"""The program that bench/audit.py audits: MODEL STEPS. It leaves its costs in costs.json."""
+"""The program that audit.py and record.py time: MODEL STEPS. It leaves costs.json."""
 
 from __future__ import annotations
 
