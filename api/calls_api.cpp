@@ -55,9 +55,9 @@ const char* samebits_calls_start(HookServices judging, calls::Services reading) 
   });
 }
 
-void samebits_calls_summarise(const calls::View* view, calls::Wants wants,
+void samebits_calls_summarise(const calls::View* view, calls::Wants wants, calls::Team team,
                               calls::Summary* summary) {
-  or_gap([&] { *summary = record::summary_of(*view, wants); });
+  or_gap([&] { *summary = record::summary_of(*view, wants, team); });
 }
 
 std::uint32_t samebits_calls_meet(HookBytes op, Handling* handling) {

@@ -28,6 +28,7 @@ struct Wants {
   bool hash = true;
   bool sketch = false;
   bool number = false;  // the first element
+  bool in_parallel = false;
 };
 
 struct Summary {
@@ -67,6 +68,9 @@ enum SlotTrait : std::uint8_t {
   kScalar = 8,   // a value, where other numbers are sizes or modes
 };
 
+// The name of an idle operator that stands for any torch.autograd.Function, with its tensors.
+inline constexpr const char* kFunction = "torch.autograd.Function";
+
 enum class Sight : std::uint8_t {
   whole,   // nothing inside it is watched
   open,    // it computes, and so do calls inside it
@@ -92,6 +96,9 @@ struct Scene {
   HookBytes backward{};
 };
 
+// Calls `job` once on each thread of PyTorch's, and waits for them.
+using Team = void (*)(void (*job)(void*), void* context);
+
 // None but `release` may wait for Python's lock.
 struct Services {
   // Every tensor is read through this. False if it could not be.
@@ -108,8 +115,8 @@ extern "C" {
 
 // The recorder has started. Returns null, or the text of an error.
 const char* samebits_calls_start(samebits::HookServices judging, samebits::calls::Services reading);
-// Of host memory.
-void samebits_calls_summarise(const samebits::calls::View* view, samebits::calls::Wants wants,
+// Of host memory. The team may be null.
+void samebits_calls_summarise(const samebits::calls::View* view, samebits::calls::Wants wants, samebits::calls::Team team,
                               samebits::calls::Summary* summary);
 
 // These three are as in core/hook_abi.h. A call is admitted once it has begun, and judged once it

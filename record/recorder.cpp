@@ -31,6 +31,7 @@ Recorder::Recorder(const std::filesystem::path& folder)
 }
 
 Text Recorder::keep(std::string_view text) {
+  if (text.empty()) return "";
   const auto found = texts_.find(text);
   return found != texts_.end() ? *found : *texts_.emplace(text).first;
 }
@@ -45,7 +46,7 @@ SourceLine Recorder::keep(std::string_view file, std::int64_t line) {
 
 Item& Recorder::item(Role role, std::string_view name) {
   const Text kept = keep(name);
-  const auto [place, is_new] = item_places_.try_emplace({role, kept}, step_.items.size());
+  const auto [place, is_new] = item_places_.try_emplace({role, kept.data()}, step_.items.size());
   if (is_new) step_.items.push_back({.role = role, .name = kept});
   return step_.items[place->second];
 }

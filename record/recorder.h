@@ -1,8 +1,10 @@
 // One process's recording: gathers the step that is under way, and writes it when it ends.
 #pragma once
 
+#include <memory_resource>
 #include <mutex>
 #include <set>
+#include <unordered_set>
 
 #include "record/options.h"
 #include "record/trace_file.h"
@@ -64,8 +66,13 @@ class Recorder {
   std::unique_ptr<PartWriter> writer_;
   bool ended_ = false;
   std::vector<Contributor*> contributors_;
-  std::set<std::string, std::less<>> texts_;
-  std::map<std::pair<Role, Text>, std::size_t> item_places_;
+  struct TextHash : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
+  std::unordered_set<std::string, TextHash, std::equal_to<>> texts_;
+  // By role and the kept name's address. The pool keeps its memory from step to step.
+  std::pmr::unsynchronized_pool_resource place_memory_;
+  std::pmr::map<std::pair<Role, const char*>, std::size_t> item_places_{&place_memory_};
   std::set<std::pair<std::string, std::string>> noted_gaps_;
 };
 

@@ -86,6 +86,12 @@ void append_options(const Habits& habits, Data arguments, std::string& text) {
   }
 }
 
+bool is_set(const Habits& habits, Data arguments, std::string_view flag) {
+  return std::ranges::any_of(arguments, [&](const Datum& datum) {
+    return datum.kind == Datum::Kind::flag && datum.integer != 0 && habits.slots.at(datum.slot).name == flag;
+  });
+}
+
 std::uint64_t unwanted_results(const Habits& habits, Data arguments) {
   std::uint64_t unwanted = 0;
   std::uint64_t bit = 1;

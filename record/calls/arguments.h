@@ -14,6 +14,7 @@ using Data = std::span<const calls::Datum>;
 std::uint64_t hash_of_arguments(const Habits& habits, Data arguments);
 // Appends those that cannot be training data: "p=0.1, size=[2,3]".
 void append_options(const Habits& habits, Data arguments, std::string& text);
+bool is_set(const Habits& habits, Data arguments, std::string_view flag);
 // A bit for each result that the call is told to leave out.
 std::uint64_t unwanted_results(const Habits& habits, Data arguments);
 

@@ -40,15 +40,13 @@ void Scribe::begin(OpenCall& call, std::uint32_t op, const calls::Scene& scene, 
   // A worker's other thread copies what it sends, at no set time.
   if (recorder_.part().kind == PartKind::worker && gettid() != getpid()) call.scene.printed = false;
   const Effect effect = call.habits->effect;
-  if (scene.sight == Sight::idle && effect != Effect::copies) return;
+  if (scene.sight == Sight::idle && effect != Effect::copies && effect != Effect::applies) return;
   call.records = scene.grad_mode && std::ranges::any_of(arguments, [](const calls::Datum& datum) {
                    return datum.view.requires_grad;
                  });
   call.phase = phase_of(scene, call.records);
   const bool in_module = scene.module.size > 0;
-  // Switches are usually set by the time that a model runs.
-  if (call.records && in_module && !has_trained_) described_.clear();
-  has_trained_ = has_trained_ || (call.records && in_module);
+  if (call.records && in_module) note_training();
   call.trains = call.phase != Phase::optimizer && (in_module || has_trained_);
   had_opaque_call_ =
       had_opaque_call_ || (scene.sight == Sight::opaque && effect != Effect::exchanges);
@@ -56,6 +54,7 @@ void Scribe::begin(OpenCall& call, std::uint32_t op, const calls::Scene& scene, 
   call.arguments = hash_of_arguments(*call.habits, arguments);
   call.lineage.recipe = chained(call.habits->name_hash, call.arguments);
   call.unwanted = unwanted_results(*call.habits, arguments);
+  call.lags = scene.gpu >= 0 && is_set(*call.habits, arguments, "non_blocking");
   text_.clear();
   append_options(*call.habits, arguments, text_);
   call.options = recorder_.keep(text_);
@@ -106,7 +105,8 @@ void Scribe::read_input(OpenCall& call, const calls::Datum& datum, bool initiali
   const bool selects = call.habits->moves && call.habits->effect != Effect::copies &&
                        !memory.lineage.descent.learned;
   const Look look = ledger_.read(memory, view, selects);
-  if (call.trains || call.records || call.phase != Phase::forward) {
+  // Building a model reads its tensors too.
+  if (call.trains || call.records || call.phase != Phase::forward || recorder_.step().number > 1) {
     holdings_.note_use(memory, stamp_);
   }
   const bool is_updated = is_written(call.habits->slots[datum.slot].use);
@@ -202,6 +202,16 @@ void Scribe::end_unseen(const OpenCall& call, const View& view) {
   }
 }
 
+std::uint64_t Scribe::hash_of_output(const OpenCall& call, Memory& memory, const View& view) {
+  if (call.lags && view.gpu < 0) {
+    const bool is_copy = call.inputs.size() == 1 && call.inputs[0].form == form_text(view);
+    return is_copy ? call.inputs[0].look.hash : 0;
+  }
+  // The step's end will ask for the sketch, and now the values are in the cache.
+  return ledger_.hash_anew(memory, view, memory.is_state && call.phase == Phase::optimizer &&
+                                             call.habits->op.name.starts_with("torch.optim."));
+}
+
 OpenCall::Operand Scribe::write_output(const OpenCall& call, const calls::Datum& datum,
                                        std::size_t nth) {
   const View& view = datum.view;
@@ -212,7 +222,7 @@ OpenCall::Operand Scribe::write_output(const OpenCall& call, const calls::Datum&
   const bool is_unwanted = slot.returned && position < 64 && ((call.unwanted >> position) & 1) != 0;
   Look look{.lineage = {.recipe = 1}, .defined = false};
   if (slot.use != Use::scratch && !is_unwanted && !call.reads_undefined) {
-    look = {ledger_.summary(view, {}).hash, call.lineage};
+    look = {hash_of_output(call, memory, view), call.lineage};
     add_to(look.lineage, {chained(nth, form_hash(view))});
     if (call.spared) look.lineage.recipe = look.hash;
   }

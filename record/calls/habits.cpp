@@ -41,6 +41,7 @@ bool is_word_of(std::string_view words, const std::string& word) {
 }
 
 Effect effect_of(const Operator& op) {
+  if (op.name == calls::kFunction) return Effect::applies;
   if (op.name.starts_with("c10d::") || op.name.starts_with("_c10d_functional")) {
     return Effect::exchanges;
   }

@@ -34,6 +34,7 @@ enum class Effect : std::uint8_t {
   lifts,      // it takes over values that were written from Python or NumPy
   receives,   // it puts a tensor on a given storage, perhaps another process's
   exchanges,  // a collective: other processes read and write its tensors after it has returned
+  applies,    // a function of the program's own, whose calls autograd does not see
   nothing,
 };
 

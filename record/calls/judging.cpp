@@ -6,6 +6,25 @@
 #include "trace/examine.h"
 
 namespace samebits::record {
+namespace {
+
+double coarse(double number) {
+  int exponent = 0;
+  const double fraction = std::frexp(number, &exponent);
+  return std::ldexp(std::round(fraction * 256) / 256, exponent);
+}
+
+// An error or an allowance gives a value away, so only a fault keeps them, to 8 bits.
+void remove_values(Judgement& judgement) {
+  if (!judgement.worst) return;
+  const Element worst = *judgement.worst;
+  judgement.worst = {.output = worst.output, .index = worst.index};
+  if (judgement.verdict < Verdict::precision) return;
+  judgement.worst->error = coarse(worst.error);
+  judgement.worst->allowance = coarse(worst.allowance);
+}
+
+}  // namespace
 
 std::optional<Judgement> judgement_of(std::uint64_t signature, const OperatorCall& call,
                                       const Results& results, const HookServices& services,
@@ -22,10 +41,7 @@ std::optional<Judgement> judgement_of(std::uint64_t signature, const OperatorCal
   circumstances.first = turn.thorough || (turn.number == 0 && !options.judged_steps.empty());
   thread_local causes::Survey survey;
   survey.measure(signature, call, results, circumstances, judgement);
-  // An allowance is in proportion to the value, and an error may be too.
-  if (judgement.worst && !options.keep_values) {
-    judgement.worst = {.output = judgement.worst->output, .index = judgement.worst->index};
-  }
+  if (!options.keep_values) remove_values(judgement);
   return std::move(judgement);
 }
 

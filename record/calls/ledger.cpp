@@ -52,8 +52,19 @@ Memory& Ledger::memory_of(const View& view) {
 
 calls::Summary Ledger::summary(const View& view, calls::Wants wants) const {
   calls::Summary summary;
+  wants.in_parallel = uses_threads;
   if (!services_.summarise(view, wants, summary)) throw Error("a tensor could not be read");
   return summary;
+}
+
+std::uint64_t Ledger::hash_anew(Memory& memory, const View& view, bool with_sketch) const {
+  with_sketch = with_sketch && is_float(view.format);
+  const calls::Summary found = summary(view, {.sketch = with_sketch});
+  if (with_sketch) {
+    memory.sketched_hash = found.hash;
+    memory.sketch = {found.norm, found.sums};
+  }
+  return found.hash;
 }
 
 bool Ledger::can_change_unseen(const Memory& memory, const View& view) const {
@@ -61,6 +72,7 @@ bool Ledger::can_change_unseen(const Memory& memory, const View& view) const {
 }
 
 void Ledger::remember(Memory& memory, std::uint64_t geometry, std::uint64_t hash) const {
+  if (hash == 0) return;
   auto& hashes = memory.hashes;
   const auto old =
       std::ranges::find(hashes.begin(), hashes.end() - 1, geometry, &Memory::Hashed::geometry);
@@ -69,7 +81,7 @@ void Ledger::remember(Memory& memory, std::uint64_t geometry, std::uint64_t hash
 }
 
 // Whatever differs from an earlier hash was written by something unseen.
-void Ledger::hash(Memory& memory, const View& view, std::uint64_t geometry) {
+std::uint64_t Ledger::hash(Memory& memory, const View& view, std::uint64_t geometry) {
   const std::uint64_t now = summary(view, {}).hash;
   const auto known = std::ranges::find(memory.hashes, geometry, &Memory::Hashed::geometry);
   bool changed = known != memory.hashes.end() && known->hash != now;
@@ -83,6 +95,7 @@ void Ledger::hash(Memory& memory, const View& view, std::uint64_t geometry) {
   }
   if (changed) note_unseen_change(memory);
   remember(memory, geometry, now);
+  return now;
 }
 
 Look Ledger::read(Memory& memory, const View& view, bool sparing) {
@@ -101,8 +114,7 @@ Look Ledger::read(Memory& memory, const View& view, bool sparing) {
   if (is_stable && known != memory.hashes.end() && (known->epoch == epoch_ || sparing)) {
     return look_at(memory, geometry, known->hash);
   }
-  hash(memory, view, geometry);
-  return look_at(memory, geometry, memory.hashes.front().hash);
+  return look_at(memory, geometry, hash(memory, view, geometry));
 }
 
 Look Ledger::reread(Memory& memory, const View& view) {
@@ -110,8 +122,7 @@ Look Ledger::reread(Memory& memory, const View& view) {
     note_unseen_change(memory);
   }
   const std::uint64_t geometry = geometry_of(view);
-  hash(memory, view, geometry);
-  return look_at(memory, geometry, memory.hashes.front().hash);
+  return look_at(memory, geometry, hash(memory, view, geometry));
 }
 
 Reading Ledger::reading_of(Memory& memory, const View& view, const Look& look) {

@@ -27,7 +27,8 @@ class Ledger {
   Look read(Memory& memory, const View& view, bool sparing = false);
   // Takes no earlier hash on trust, and counts the values as defined.
   Look reread(Memory& memory, const View& view);
-  [[nodiscard]] calls::Summary summary(const View& view, calls::Wants wants) const;
+  // Of values that a call has just written. Their sketch is kept for `reading_of`.
+  std::uint64_t hash_anew(Memory& memory, const View& view, bool with_sketch) const;
   // With a sketch for floats, and a number for a scalar.
   Reading reading_of(Memory& memory, const View& view, const Look& look);
 
@@ -47,14 +48,16 @@ class Ledger {
   void distrust() { ++epoch_; }
   // While above 0, no hash is trusted at all.
   int blindness = 0;
+  bool uses_threads = false;  // PyTorch's own, for large tensors
 
   // Whether it is time to forget the storages that have died. The caller releases them.
   [[nodiscard]] bool is_crowded() const { return memories_.size() >= crowd_; }
   void sweep(std::vector<void*>& dead);
 
  private:
+  [[nodiscard]] calls::Summary summary(const View& view, calls::Wants wants) const;
   [[nodiscard]] bool can_change_unseen(const Memory& memory, const View& view) const;
-  void hash(Memory& memory, const View& view, std::uint64_t geometry);
+  std::uint64_t hash(Memory& memory, const View& view, std::uint64_t geometry);
   void remember(Memory& memory, std::uint64_t geometry, std::uint64_t hash) const;
   void publish(const Memory& memory, const View& view);
 

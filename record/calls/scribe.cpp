@@ -1,6 +1,8 @@
 // The Scribe's steps, prints and judgements. flow.cpp follows values through a call.
 #include "record/calls/scribe.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <bit>
 
@@ -14,6 +16,10 @@ bool only_moves(const OpenCall& call, std::span<const OpenCall::Operand> outputs
   return call.habits->moves && std::ranges::none_of(call.inputs, [&](const auto& input) {
            return is_float(input.format) && !outputs.empty() && input.format != outputs[0].format;
          });
+}
+
+bool is_fault(const Judgement* judgement) {
+  return judgement != nullptr && judgement->gravity() > gravity(Verdict::unproven, false);
 }
 
 Stage stage_of(const OpenCall* call, bool has_trained) {
@@ -31,7 +37,7 @@ std::string device_name(std::int32_t gpu) {
 }
 
 Scribe::Scribe(Recorder& recorder, const calls::Services& services)
-    : recorder_(recorder), ledger_(services, recorder.folder() / "lineages") {
+    : recorder_(recorder), ledger_(services, recorder.folder() / "lineages"), first_process_(getpid()) {
   begin_step();
 }
 
@@ -44,9 +50,17 @@ void Scribe::name_generator(std::int64_t address, std::string name) {
   generator_names_[address] = std::move(name);
 }
 
+// Switches are usually set by then.
+void Scribe::note_training() {
+  if (!std::exchange(has_trained_, true)) described_.clear();
+}
+
 void Scribe::node_runs(std::uint64_t node) {
-  has_trained_ = true;
+  note_training();
   batches_.node_runs(node);
+  // Once OpenMP has started its threads, it hangs in any fork. A backward pass will have started
+  // them, if its tensors are large.
+  ledger_.uses_threads = !is_fork_;
 }
 
 void Scribe::lose_sight() {
@@ -114,16 +128,20 @@ bool Scribe::admit(const OpenCall* call, std::uint32_t op, std::uint64_t signatu
       {recorder_.step().number, stage_of(call, has_trained_), op, signature, elements});
 }
 
-// A call that only calls others has no print, so a fault of its own goes to the last of those.
+// A call that only calls others has no print. Its fault goes to the last of those, unless one of
+// them has a fault that accounts for it.
 void Scribe::attach(const Ticket& ticket, Judgement judgement) {
   if (ticket.stamp != stamp_ || ticket.calls == 0) return;
   Step& step = recorder_.step();
   CallPrint& call = step.calls.at(ticket.calls - 1);
   const bool is_own = !call.judgement && (call.operation == judgement.operation ||
                                           call.operation.starts_with(judgement.operation + "."));
-  const int to_beat = std::max(gravity(Verdict::unproven, false),
-                               call.judgement ? step.judgement(call)->gravity() : 0);
-  if (!is_own && judgement.gravity() <= to_beat) return;
+  if (!is_own && !is_fault(&judgement)) return;
+  for (std::size_t i = ticket.calls; !is_own && i-- > 0;) {
+    const CallPrint& part = step.calls[i];
+    if (part.within != call.within || part.source.line != call.source.line) break;
+    if (is_fault(step.judgement(part))) return;
+  }
   call.judgement = step.judgements.size();
   step.judgements.push_back(std::move(judgement));
 }
@@ -166,6 +184,8 @@ void Scribe::complete(Step& step) {
 
 void Scribe::restart() {
   sampler_.emplace();
+  is_fork_ = getpid() != first_process_;
+  ledger_.uses_threads = false;
   begin_step();
 }
 

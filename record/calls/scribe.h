@@ -59,10 +59,12 @@ class Scribe final : public Contributor {
                                          const View& view);
   void end_draw(OpenCall& call, Data results);
   void end_unseen(const OpenCall& call, const View& view);
+  std::uint64_t hash_of_output(const OpenCall& call, Memory& memory, const View& view);
   OpenCall::Operand write_output(const OpenCall& call, const calls::Datum& datum, std::size_t nth);
   void print(const OpenCall& call);
   [[nodiscard]] bool has_room() const;
   Text form_text(const View& view);
+  void note_training();
   void begin_step();
 
   Recorder& recorder_;
@@ -73,6 +75,8 @@ class Scribe final : public Contributor {
   std::deque<Habits> habits_;
   std::unordered_map<std::int64_t, std::string> generator_names_;
   std::shared_ptr<const std::map<std::string, Description, std::less<>>> devices_;
+  int first_process_;
+  bool is_fork_ = false;
   bool is_blind_ = false;
 
   // Of the step that is under way.

@@ -1,5 +1,6 @@
 #include "record/calls/views.h"
 
+#include <atomic>
 #include <numeric>
 
 #include "record/fingerprint.h"
@@ -16,14 +17,46 @@ void visit_stretches(const View& view, int dim, int dense_from, std::int64_t sta
   }
 }
 
+// A large tensor is read in shares that fit a core's cache, for the hash and then for the sketch.
+struct Shares {
+  static constexpr std::int64_t kLeastBytes = std::int64_t{1} << 16;
+  static constexpr std::int64_t kMost = 64;
+
+  Format format;
+  const std::byte* data;
+  Extents shape;
+  Extents strides;
+  calls::Wants wants;
+  std::int64_t count;
+  std::span<Sketch> sketches;
+  std::atomic<std::int64_t> next = 0;
+  std::atomic<std::uint64_t> sum = 0;
+
+  void work() {
+    for (std::int64_t i = next++; i < count; i = next++) {
+      if (wants.hash) sum += keyed_sum_of(format, data, shape, strides, {i, count});
+      if (wants.sketch) sketches[i] = sketch_of(format, data, shape, strides, {i, count});
+    }
+  }
+};
+
 calls::Summary summary_at(Format format, const std::byte* data, Extents shape, Extents strides,
-                          calls::Wants wants) {
+                          calls::Wants wants, calls::Team team) {
+  const auto bytes = std::accumulate(shape.begin(), shape.end(),
+                                     static_cast<std::int64_t>(size_of(format)), std::multiplies());
+  const std::int64_t count = std::clamp<std::int64_t>(bytes / Shares::kLeastBytes, 1, Shares::kMost);
+  thread_local std::array<Sketch, Shares::kMost> sketches;
+  Shares shares{format, data, shape, strides, wants, count, sketches};
+  if (team != nullptr && wants.in_parallel && count > 1) {
+    team([](void* context) { static_cast<Shares*>(context)->work(); }, &shares);
+  } else {
+    shares.work();
+  }
   calls::Summary summary;
-  if (wants.hash) summary.hash = fingerprint_of(format, data, shape, strides);
-  if (wants.sketch) {
-    const Sketch sketch = sketch_of(format, data, shape, strides);
-    summary.norm = sketch.norm;
-    summary.sums = sketch.sums;
+  if (wants.hash) summary.hash = fingerprint::hash_from(shares.sum, format, shape);
+  for (const Sketch& sketch : shares.sketches.first(wants.sketch ? count : 0)) {
+    summary.norm = count == 1 ? sketch.norm : std::sqrt((summary.norm * summary.norm) + (sketch.norm * sketch.norm));
+    std::ranges::transform(summary.sums, sketch.sums, summary.sums.begin(), std::plus());
   }
   if (wants.number) summary.number = load(format, data);
   return summary;
@@ -77,18 +110,18 @@ void for_each_stretch(const View& view,
   visit_stretches(view, 0, dim, view.offset, length, visit);
 }
 
-calls::Summary summary_of(const View& view, calls::Wants wants) {
+calls::Summary summary_of(const View& view, calls::Wants wants, calls::Team team) {
   const std::byte* data = view.memory + (view.offset * element_bytes(view));
   if (!view.complex) {
     return summary_at(view.format, data, shape_of(view), {view.strides, shape_of(view).size()},
-                      wants);
+                      wants, team);
   }
   Shape shape(view.shape, view.shape + view.rank);
   Shape strides(view.strides, view.strides + view.rank);
   for (std::int64_t& stride : strides) stride *= 2;
   shape.push_back(2);
   strides.push_back(1);
-  return summary_at(view.format, data, shape, strides, wants);
+  return summary_at(view.format, data, shape, strides, wants, team);
 }
 
 }  // namespace samebits::record

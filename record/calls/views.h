@@ -35,7 +35,7 @@ bool covers_storage(const View& view);
 void for_each_stretch(const View& view,
                       const std::function<void(std::int64_t, std::int64_t)>& visit);
 
-// Of host memory.
-calls::Summary summary_of(const View& view, calls::Wants wants);
+// Of host memory. It is the same with a team and without.
+calls::Summary summary_of(const View& view, calls::Wants wants, calls::Team team = nullptr);
 
 }  // namespace samebits::record

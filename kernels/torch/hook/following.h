@@ -59,6 +59,8 @@ class Follower {
   virtual bool name_slots(std::uint32_t op, const Operator& met,
                           const std::vector<SlotName>& slots) = 0;
   virtual std::unique_ptr<Followed> begins(const Beginning& call) = 0;
+  // A torch.autograd.Function or a compiled graph is given these. Its own calls make no nodes.
+  virtual void function_begins(Inputs inputs) = 0;
   // The outermost call of this thread is over, and has been judged.
   virtual void rests() = 0;
   virtual void node_runs(std::uint64_t node) = 0;

@@ -139,6 +139,7 @@ Site read_frames(bool within_backward) {
   const python::Lock lock;
   Site site;
   Owner best = within_backward ? Owner::package : Owner::nobody;
+  Owned best_frame;
   Owned module;
   Owned outermost;
   for (Owned frame = python::retained(api().current_frame());
@@ -149,7 +150,7 @@ Site read_frames(bool within_backward) {
     if (code.owner > best) {
       best = code.owner;
       site.file = code.file;
-      site.line = api().line_of(frame.get());
+      best_frame = python::retained(frame.get());
     }
     if (!code.calls_module) continue;
     outermost = python::retained(frame.get());
@@ -157,6 +158,7 @@ Site read_frames(bool within_backward) {
     module = module_in(frame);
     if (const auto label = label_of(module); label && label->has_path) site.module = label->text;
   }
+  if (best_frame) site.line = api().line_of(best_frame.get());
   if (module && site.module.empty()) site.module = label_under(outermost, module);
   return site;
 }

@@ -5,8 +5,11 @@
 #include <dlfcn.h>
 #include <sys/types.h>
 
+#include <array>
+#include <cstdint>
 #include <memory>
 #include <string>
+#include <utility>
 
 namespace samebits::hook::python {
 
@@ -92,13 +95,24 @@ inline Owned retained(Object* borrowed) {
   return Owned(borrowed);
 }
 
+// Of a literal. Each thread keeps the last few.
+inline Object* interned(const char* name) {
+  thread_local std::array<std::pair<const char*, Object*>, 16> known{};
+  auto& [text, object] = known[(reinterpret_cast<std::uintptr_t>(name) * 0x9e3779b97f4a7c15) >> 60];
+  if (text != name || object == nullptr) {
+    api().release(std::exchange(object, taken(api().intern(name)).release()));
+    text = name;
+  }
+  return object;
+}
+
 inline Owned attribute(const Owned& object, const char* name) {
-  const Owned key = taken(api().intern(name));
+  const Owned key = retained(interned(name));
   return object && key ? taken(api().attribute(object.get(), key.get())) : nullptr;
 }
 
 inline Owned item(const Owned& mapping, const char* name) {
-  const Owned key = taken(api().intern(name));
+  const Owned key = retained(interned(name));
   return mapping && key ? taken(api().item(mapping.get(), key.get())) : nullptr;
 }
 

@@ -51,13 +51,13 @@ bool is_programs_thread() {
 class RecordedCall final : public Followed {
  public:
   RecordedCall(const Slots& slots, const Beginning& call, Places& places, bool printed)
-      : slots_(slots), op_(call.op), printed_(printed) {
+      : slots_(slots), op_(call.op), printed_(printed), is_opaque_(call.sight == calls::Sight::opaque) {
     std::vector<Datum>& data = fresh_data();
     for (std::size_t i = 0; i < call.inputs.size(); ++i) add_data(call.inputs[i], i, data);
-    for (std::size_t i = 0; i < call.inputs.size(); ++i) {
-      // The source of a copy must outlive it too.
-      if (call.inputs[i].isTensor() || call.inputs[i].isList())
-        held_.emplace_back(i, call.inputs[i]);
+    // A boxed call lets go of its arguments before it ends.
+    for (const Datum& datum : data) {
+      const bool is_held = !held_.empty() && held_.back().first == datum.slot;
+      if (datum.kind == Datum::Kind::tensor && !is_held) held_.emplace_back(datum.slot, call.inputs[datum.slot]);
     }
     const at::Tensor state = choose_generator(call) ? add_state(data) : at::Tensor();
     const Site site = slots.allocates ? Site() : places.site_of_call();
@@ -94,7 +94,8 @@ class RecordedCall final : public Followed {
     }
     for (std::size_t i = 0; i < inputs.size(); ++i) add_data(inputs[i], i, data);
     for (const auto& [slot, value] : held_) {
-      if (inputs.empty()) add_data(value, slot, data);
+      const bool matters = is_opaque_ || (slots_.traits[slot] & calls::kChanged) != 0;
+      if (inputs.empty() && matters) add_data(value, slot, data);
     }
     const at::Tensor state = generator_ ? add_state(data) : at::Tensor();
     if (samebits_calls_end(open_, data.data(), data.size())) step_is_over = true;
@@ -126,6 +127,7 @@ class RecordedCall final : public Followed {
   const Slots& slots_;
   std::uint32_t op_;
   bool printed_;
+  bool is_opaque_;
   c10::SmallVector<std::pair<std::size_t, c10::IValue>, 8> held_;
   std::optional<at::Generator> generator_;
   std::string default_device_;
@@ -186,6 +188,23 @@ class Recording final : public Observer, public Follower {
       slots = &slots_.at(call.op);
     }
     return std::make_unique<RecordedCall>(*slots, call, places_, is_programs_thread());
+  }
+
+  void function_begins(Inputs inputs) override {
+    static const std::uint32_t op = [this] {
+      const Operator function{.name = calls::kFunction};
+      Handling handling{};
+      const std::scoped_lock lock(table_mutex());
+      const std::uint32_t number = meet(function, handling);
+      name_slots(number, function, {{"inputs"}});
+      return number;
+    }();
+    c10::impl::GenericList tensors(c10::AnyType::get());
+    for (const c10::IValue& input : inputs) {
+      if (input.isTensor()) tensors.push_back(input);
+    }
+    const c10::IValue list(tensors);
+    begins({.op = op, .inputs = list, .sight = calls::Sight::idle});
   }
 
   void rests() override {

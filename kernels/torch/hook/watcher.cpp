@@ -111,6 +111,13 @@ void begin_range(Watch& watch, std::string_view name) {
   watch.observer.range_begins(name);
 }
 
+void begin_function_range(Watch& watch, const at::RecordFunction& function) {
+  begin_range(watch, function.name());
+  if (watch.follower == nullptr || function.seqNr() < 0 || is_intercepted()) return;
+  watch.follower->function_begins(function.inputs());
+  if (this_thread.programs == nullptr) watch.follower->rests();
+}
+
 // Whether a composite has a kernel of its own for these tensors, as `linear` has for nested ones.
 bool has_own_kernel(const Known& known, c10::DispatchKeySet keys) {
   Key backend = c10::highestPriorityBackendTypeId(keys);
@@ -240,7 +247,7 @@ Context on_start(const at::RecordFunction& function) {
   Decision decision;
   visit(watch, function.name(), [&] {
     const Known* known = watch.known_operator(function);
-    if (known == nullptr) return begin_range(watch, function.name());
+    if (known == nullptr) return begin_function_range(watch, function);
     if (known->op.random) note_draw();
     decision.close = known->handling == Handling::ignore;
     if (watch.follower != nullptr && state.programs == nullptr)
