@@ -43,8 +43,8 @@ def users_variables() -> Iterator[tuple[str, Any]]:
 
 def leaves_under(outputs: Sequence[Any]) -> list[Any]:
     leaves = []
-    nodes = [getattr(output, "grad_fn", None) for output in outputs]
-    seen = {None}
+    nodes: list[Any] = [getattr(output, "grad_fn", None) for output in outputs]
+    seen: set[Any] = {None}
     while nodes:
         node = nodes.pop()
         if node in seen:
@@ -70,22 +70,19 @@ class ManualSteps:
         return not self.has_optimizer and not any(name in sys.modules for name in OTHER_STEPPERS)
 
     def find(self, leaves: list[Any]) -> None:
+        wanted = {id(leaf): leaf for leaf in leaves}
         found: dict[int, tuple[str, Any]] = {}
-        for variable, value in users_variables():
-            for name, tensor, owner in named_tensors(variable, value):
-                # A loop's variable comes and goes, so a place in a module or a list is preferred.
-                if id(tensor) not in found or found[id(tensor)][0].isidentifier():
-                    is_better = id(tensor) not in found or not name.isidentifier()
-                    found[id(tensor)] = (name, owner) if is_better else found[id(tensor)]
-        self.parameters, self.buffers = {}, {}
-        owners = {}
-        for index, leaf in enumerate(leaves):
-            name, owner = found.get(id(leaf), ("", None))
-            self.parameters[name if name and name not in self.parameters else f"leaf[{index}]"] = (
-                leaf
-            )
-            if owner:
-                owners[owner[0]] = owner[1]
+        places = [one for variable in users_variables() for one in named_tensors(*variable)]
+        # A loop's variable comes and goes, so a place in a module or a list is preferred.
+        for name, tensor, owner in sorted(places, key=lambda place: place[0].isidentifier()):
+            if id(tensor) in wanted:
+                found.setdefault(id(tensor), (name, owner))
+        self.parameters = {name: wanted[key] for key, (name, _) in found.items()}
+        named = set(map(id, self.parameters.values()))
+        unnamed = [leaf for leaf in leaves if id(leaf) not in named]
+        self.parameters.update({f"leaf[{place}]": leaf for place, leaf in enumerate(unnamed)})
+        self.buffers = {}
+        owners = dict(owner for _, owner in found.values() if owner)
         for prefix, module in owners.items():
             self.buffers.update(module.named_buffers(prefix))
 
@@ -98,10 +95,12 @@ class ManualSteps:
         given = [tensor for tensor in inputs if isinstance(tensor, torch.Tensor)]
         self.find(given or leaves_under(outputs))
         self.read(after=False)
-        own = gradients or [
-            leaf.grad if leaf.is_leaf else None for leaf in self.parameters.values()
-        ]
-        named = {name: one for name, one in zip(self.parameters, own) if one is not None}
+        returned = dict(zip(map(id, inputs), gradients or ()))
+        named = {}
+        for name, leaf in self.parameters.items():
+            gradient = leaf.grad if leaf.is_leaf and not gradients else returned.get(id(leaf))
+            if gradient is not None:
+                named[name] = gradient
         torch_calls.tensors(Role.GRADIENT, list(named), list(named.values()), False)
         self.source = sources.users_line()
         library.call("await_updates")
@@ -114,7 +113,7 @@ class ManualSteps:
                 self.read(after=True)
                 library.end_step(self.source)
         except Exception as error:
-            library.gap("state", f"{type(error).__name__}: {error}")
+            library.failed(self.end, error)
         self.parameters, self.buffers = {}, {}
 
 
@@ -132,7 +131,7 @@ class Passes:
         create_graph = arguments[3] if len(arguments) > 3 else options.get("create_graph")
         if torch._C._current_autograd_node() is not None or torch.compiler.is_compiling():
             return
-        if create_graph and gradients is not None:  # a derivative within the loss
+        if create_graph and gradients:  # a derivative within the loss
             return
         for output in outputs:
             is_scalar = isinstance(output, torch.Tensor) and output.dim() == 0
@@ -159,7 +158,7 @@ def attach() -> None:
             if not torch._C._len_torch_dispatch_stack() and not is_transformed():
                 passes.note(arguments, options, gradients)
         except Exception as error:
-            library.gap("state", f"{type(error).__name__}: {error}")
+            library.failed(passes.note, error)
         return gradients
 
     def is_transformed() -> bool:

@@ -67,10 +67,9 @@ def tensors(role: library.Role, names: Sequence[str], values: Sequence[Any], aft
     """Without `after`, a buffer that the forward pass has changed is read as the step found it."""
     with torch._C.DisableTorchFunction():
         addresses = (ctypes.c_void_p * len(values))(*[tensor._cdata for tensor in values])
-    text = "".join(name.replace("\0", " ") + "\0" for name in names)
     if not hook().samebits_record_tensors(
         role,
-        text.encode(errors="backslashreplace"),
+        library.joined(names),
         addresses,
         ctypes.c_int64(len(names)),
         ctypes.c_bool(after),

@@ -1,3 +1,4 @@
+samebits_test(scribe SOURCES scribe_test.cpp LIBRARIES samebits_record)
 samebits_test(fingerprint SOURCES fingerprint_test.cpp LIBRARIES samebits_trace_file hwy::hwy)
 
 samebits_test(trace_file LIBRARIES samebits_trace_file zstd::zstd)
