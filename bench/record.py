@@ -45,7 +45,9 @@ def main() -> int:
     options = parser.parse_args()
     if options.steps <= FIRST_STEPS or options.rounds < 1:
         parser.error(f"it takes a round of more than {FIRST_STEPS} steps")
-    print(f"{'':12}{'plain step':>11}{'not judged':>12}{'range':>16}{'first two':>14}{'sampled':>13}")
+    print(
+        f"{'':12}{'plain step':>11}{'not judged':>12}{'range':>16}{'first two':>14}{'sampled':>13}"
+    )
     met = [measure(model, options) for model in options.model or MODELS]
     return 0 if all(met) else 1
 

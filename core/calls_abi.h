@@ -116,8 +116,8 @@ extern "C" {
 // The recorder has started. Returns null, or the text of an error.
 const char* samebits_calls_start(samebits::HookServices judging, samebits::calls::Services reading);
 // Of host memory. The team may be null.
-void samebits_calls_summarise(const samebits::calls::View* view, samebits::calls::Wants wants, samebits::calls::Team team,
-                              samebits::calls::Summary* summary);
+void samebits_calls_summarise(const samebits::calls::View* view, samebits::calls::Wants wants,
+                              samebits::calls::Team team, samebits::calls::Summary* summary);
 
 // These three are as in core/hook_abi.h. A call is admitted once it has begun, and judged once it
 // has ended. One that only calls others does neither, and is admitted as null.

@@ -50,6 +50,14 @@ struct Axis {
   std::int64_t extent;
   std::int64_t stride;  // in bytes
   std::size_t number;
+  std::int64_t begin = 0;  // indices from this one up to the extent are read
+
+  // In whole multiples of `grain`.
+  void narrow_to(Share share, std::int64_t grain) {
+    const std::int64_t grains = (extent + grain - 1) / grain;
+    begin = grains * share.index / share.count * grain;
+    extent = std::min(extent, grains * (share.index + 1) / share.count * grain);
+  }
 
   [[nodiscard]] std::uint64_t key(std::int64_t index) const {
     return near_keys(number)[index % kKeyBlock] * definition::far_key(number, index / kKeyBlock);
@@ -81,8 +89,10 @@ template <class Sum>
 std::uint64_t over_blocks(const Axis& axis, const std::byte* data, const Sum& sum) {
   const std::uint32_t* keys = near_keys(axis.number);
   std::uint64_t total = 0;
-  for (std::int64_t first = 0; first < axis.extent; first += kKeyBlock) {
-    const Side side{std::min(kKeyBlock, axis.extent - first), axis.stride, keys};
+  for (std::int64_t first = axis.begin; first < axis.extent;
+       first += kKeyBlock - (first % kKeyBlock)) {
+    const std::int64_t place = first % kKeyBlock;
+    const Side side{std::min(kKeyBlock - place, axis.extent - first), axis.stride, keys + place};
     total += definition::far_key(axis.number, first / kKeyBlock) *
              sum(data + (first * axis.stride), side);
   }
@@ -95,7 +105,7 @@ std::uint64_t sum_over(std::span<const Axis> axes, const Encoding& encoding,
   if (axes.size() > 2) {
     const Axis& outer = axes.back();
     std::uint64_t total = 0;
-    for (std::int64_t i = 0; i < outer.extent; ++i) {
+    for (std::int64_t i = outer.begin; i < outer.extent; ++i) {
       total +=
           outer.key(i) * sum_over(axes.first(axes.size() - 1), encoding, data + (i * outer.stride));
     }
@@ -113,7 +123,7 @@ std::uint64_t sum_over(std::span<const Axis> axes, const Encoding& encoding,
 }
 
 std::uint64_t sum_in_memory_order(std::span<Axis> axes, const Encoding& encoding,
-                                  const std::byte* data) {
+                                  const std::byte* data, Share share) {
   std::ranges::sort(axes, {}, [](const Axis& axis) { return std::abs(axis.stride); });
   // An expanded dimension multiplies every term by the sum of its keys.
   std::uint64_t factor = 1;
@@ -128,6 +138,8 @@ std::uint64_t sum_in_memory_order(std::span<Axis> axes, const Encoding& encoding
         std::find_if(axes.begin() + 1, axes.end(), [](const Axis& a) { return a.extent >= 8; });
     if (tall != axes.end()) std::rotate(axes.begin() + 1, tall, tall + 1);
   }
+  if (axes.empty() && share.index > 0) return 0;
+  if (!axes.empty()) axes.back().narrow_to(share, axes.size() == 1 ? kKeyBlock : 1);
   return factor * sum_over(axes, encoding, data);
 }
 
@@ -142,6 +154,8 @@ T element_at(const std::byte* element) {
 template <class T>
 class Sketcher {
  public:
+  explicit Sketcher(std::uint64_t first_block) : block_(first_block) {}
+
   // `read` gives an element as a T. With `native`, that is how it lies in memory.
   template <class Read>
   void add(std::span<const Axis> axes, const std::byte* data, bool native, const Read& read) {
@@ -153,7 +167,8 @@ class Sketcher {
       return;
     }
     const bool in_place = native && axis.stride == sizeof(T);
-    for (auto left = static_cast<std::size_t>(axis.extent); left > 0;) {
+    data += axis.begin * axis.stride;
+    for (auto left = static_cast<std::size_t>(axis.extent - axis.begin); left > 0;) {
       const std::size_t count = std::min(left, kSketchBlock - held_);
       if (in_place && count == kSketchBlock) {
         add_block(reinterpret_cast<const T*>(data), count, block_++, totals_);
@@ -192,19 +207,19 @@ class Sketcher {
 
   std::array<T, kSketchBlock> buffer_;
   std::size_t held_ = 0;
-  std::uint64_t block_ = 0;
+  std::uint64_t block_;
   LaneSums totals_;
 };
 
 template <class T, class Read>
 Sketch sketch_with(std::span<const Axis> axes, const void* data, bool native, const Read& read) {
-  Sketcher<T> sketcher;
+  Sketcher<T> sketcher(axes.empty() ? 0 : axes.front().begin / kSketchBlock);
   sketcher.add(axes, static_cast<const std::byte*>(data), native, read);
   return sketcher.finish();
 }
 
 // Makes one axis of neighbours that step through memory as one.
-std::span<const Axis> joined(std::span<Axis> axes) {
+std::span<Axis> joined(std::span<Axis> axes) {
   std::size_t count = 0;
   for (const Axis axis : axes) {
     if (count > 0 && axis.stride == axes[count - 1].stride * axes[count - 1].extent) {
@@ -218,14 +233,20 @@ std::span<const Axis> joined(std::span<Axis> axes) {
 
 }  // namespace
 
-std::uint64_t fingerprint_of(Format format, const void* data, Extents shape, Extents strides) {
-  std::uint64_t sum = 0;
-  if (!has_no_elements(shape)) {
-    const Encoding encoding = encoding_of(format);
-    Axes axes(shape, strides, encoding.bytes);
-    sum = sum_in_memory_order(axes.all(), encoding, static_cast<const std::byte*>(data));
-  }
+std::uint64_t sum_of_share(Format format, const void* data, Extents shape, Extents strides,
+                           Share share) {
+  if (has_no_elements(shape)) return 0;
+  const Encoding encoding = encoding_of(format);
+  Axes axes(shape, strides, encoding.bytes);
+  return sum_in_memory_order(axes.all(), encoding, static_cast<const std::byte*>(data), share);
+}
+
+std::uint64_t fingerprint_from(std::uint64_t sum, Format format, Extents shape) {
   return definition::hash_from(sum, static_cast<std::uint64_t>(format), shape);
+}
+
+std::uint64_t fingerprint_of(Format format, const void* data, Extents shape, Extents strides) {
+  return fingerprint_from(sum_of_share(format, data, shape, strides, {}), format, shape);
 }
 
 std::uint64_t fingerprint_of(const Tensor& tensor) {
@@ -233,9 +254,17 @@ std::uint64_t fingerprint_of(const Tensor& tensor) {
 }
 
 Sketch sketch_of(Format format, const void* data, Extents shape, Extents strides) {
+  return sketch_of_share(format, data, shape, strides, {});
+}
+
+// Only evenly spaced elements are shared out. Any others are all in the first share.
+Sketch sketch_of_share(Format format, const void* data, Extents shape, Extents strides,
+                       Share share) {
   if (has_no_elements(shape)) return {};
   Axes storage(shape, strides, size_of(format));
-  const std::span<const Axis> axes = joined(storage.all());
+  const std::span<Axis> axes = joined(storage.all());
+  if (axes.size() != 1 && share.index > 0) return {};
+  if (axes.size() == 1) axes.front().narrow_to(share, kSketchBlock);
   switch (format) {
     case Format::float32:
       return sketch_with<float>(axes, data, true,

@@ -18,6 +18,18 @@ std::uint64_t fingerprint_of(const Tensor& tensor);
 Sketch sketch_of(Format format, const void* data, Extents shape, Extents strides);
 Sketch sketch_of(const Tensor& tensor);
 
+// One of `count` disjoint sets of a tensor's elements, for threads to read side by side.
+struct Share {
+  std::int64_t index = 0;
+  std::int64_t count = 1;
+};
+// The shares' sums add up to the one that gives the hash, and their sketches to the sketch.
+std::uint64_t sum_of_share(Format format, const void* data, Extents shape, Extents strides,
+                           Share share);
+std::uint64_t fingerprint_from(std::uint64_t sum, Format format, Extents shape);
+Sketch sketch_of_share(Format format, const void* data, Extents shape, Extents strides,
+                       Share share);
+
 // "float32 32x128"
 std::string form_of(Format format, const Shape& shape);
 

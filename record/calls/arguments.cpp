@@ -88,7 +88,8 @@ void append_options(const Habits& habits, Data arguments, std::string& text) {
 
 bool is_set(const Habits& habits, Data arguments, std::string_view flag) {
   return std::ranges::any_of(arguments, [&](const Datum& datum) {
-    return datum.kind == Datum::Kind::flag && datum.integer != 0 && habits.slots.at(datum.slot).name == flag;
+    return datum.kind == Datum::Kind::flag && datum.integer != 0 &&
+           habits.slots.at(datum.slot).name == flag;
   });
 }
 

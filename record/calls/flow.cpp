@@ -208,8 +208,9 @@ std::uint64_t Scribe::hash_of_output(const OpenCall& call, Memory& memory, const
     return is_copy ? call.inputs[0].look.hash : 0;
   }
   // The step's end will ask for the sketch, and now the values are in the cache.
-  return ledger_.hash_anew(memory, view, memory.is_state && call.phase == Phase::optimizer &&
-                                             call.habits->op.name.starts_with("torch.optim."));
+  return ledger_.hash_anew(memory, view,
+                           memory.is_state && call.phase == Phase::optimizer &&
+                               call.habits->op.name.starts_with("torch.optim."));
 }
 
 OpenCall::Operand Scribe::write_output(const OpenCall& call, const calls::Datum& datum,

@@ -27,7 +27,7 @@ struct OpenCall {
   Lineage lineage;  // of the operator, its arguments and its inputs
   bool reads_undefined = false;
   bool spared = false;  // an input was not hashed
-  bool lags = false;  // it returns before a GPU has written to the host
+  bool lags = false;    // it returns before a GPU has written to the host
   std::uint64_t arguments = 0;
   Text options;
   std::uint64_t unwanted = 0;

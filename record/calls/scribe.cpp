@@ -37,7 +37,9 @@ std::string device_name(std::int32_t gpu) {
 }
 
 Scribe::Scribe(Recorder& recorder, const calls::Services& services)
-    : recorder_(recorder), ledger_(services, recorder.folder() / "lineages"), first_process_(getpid()) {
+    : recorder_(recorder),
+      ledger_(services, recorder.folder() / "lineages"),
+      first_process_(getpid()) {
   begin_step();
 }
 

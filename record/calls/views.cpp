@@ -34,8 +34,8 @@ struct Shares {
 
   void work() {
     for (std::int64_t i = next++; i < count; i = next++) {
-      if (wants.hash) sum += keyed_sum_of(format, data, shape, strides, {i, count});
-      if (wants.sketch) sketches[i] = sketch_of(format, data, shape, strides, {i, count});
+      if (wants.hash) sum += sum_of_share(format, data, shape, strides, {i, count});
+      if (wants.sketch) sketches[i] = sketch_of_share(format, data, shape, strides, {i, count});
     }
   }
 };
@@ -44,7 +44,8 @@ calls::Summary summary_at(Format format, const std::byte* data, Extents shape, E
                           calls::Wants wants, calls::Team team) {
   const auto bytes = std::accumulate(shape.begin(), shape.end(),
                                      static_cast<std::int64_t>(size_of(format)), std::multiplies());
-  const std::int64_t count = std::clamp<std::int64_t>(bytes / Shares::kLeastBytes, 1, Shares::kMost);
+  const std::int64_t count =
+      std::clamp<std::int64_t>(bytes / Shares::kLeastBytes, 1, Shares::kMost);
   thread_local std::array<Sketch, Shares::kMost> sketches;
   Shares shares{format, data, shape, strides, wants, count, sketches};
   if (team != nullptr && wants.in_parallel && count > 1) {
@@ -53,9 +54,11 @@ calls::Summary summary_at(Format format, const std::byte* data, Extents shape, E
     shares.work();
   }
   calls::Summary summary;
-  if (wants.hash) summary.hash = fingerprint::hash_from(shares.sum, format, shape);
+  if (wants.hash) summary.hash = fingerprint_from(shares.sum, format, shape);
   for (const Sketch& sketch : shares.sketches.first(wants.sketch ? count : 0)) {
-    summary.norm = count == 1 ? sketch.norm : std::sqrt((summary.norm * summary.norm) + (sketch.norm * sketch.norm));
+    summary.norm = count == 1
+                       ? sketch.norm
+                       : std::sqrt((summary.norm * summary.norm) + (sketch.norm * sketch.norm));
     std::ranges::transform(summary.sums, sketch.sums, summary.sums.begin(), std::plus());
   }
   if (wants.number) summary.number = load(format, data);

@@ -112,7 +112,9 @@ def test_recording_changes_nothing(samebits, tmp_path):
     flags = "--json", "--judge", "all"
     done = record(samebits, "trace", PYTHON, "program.py", "recorded.json", flags=flags)
     subprocess.run([PYTHON, "program.py", "plain.json"], cwd=tmp_path, check=True)
-    plain, recorded = (json.loads((tmp_path / f"{n}.json").read_text()) for n in ("plain", "recorded"))
+    plain, recorded = (
+        json.loads((tmp_path / f"{n}.json").read_text()) for n in ("plain", "recorded")
+    )
     assert recorded == plain
     summary = json.loads(done.stdout)
     assert summary["judged_calls"] == summary["calls"] > 500
@@ -120,7 +122,9 @@ def test_recording_changes_nothing(samebits, tmp_path):
 
 def compared(samebits, tmp_path, script, flags=()):
     """The script's argument is 0 in one run and 1 in the other."""
-    script = "import sys, torch\nB = int(sys.argv[1])\ntorch.manual_seed(0)\n" + textwrap.dedent(script)
+    script = "import sys, torch\nB = int(sys.argv[1])\ntorch.manual_seed(0)\n" + textwrap.dedent(
+        script
+    )
     for side in "01":
         record_script(samebits, tmp_path / side, script, side, flags=flags)
     return diff(samebits, "0", "1")

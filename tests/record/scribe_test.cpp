@@ -69,8 +69,9 @@ class ScribeTest : public testing::Test {
   Array& array(std::vector<float> values) { return arrays_.emplace_back(std::move(values)); }
 
   // `self` is written if the name ends in "_", and else `result` is returned. `kernel` does it.
-  TensorPrint call(const std::string& name, std::vector<View> inputs, const View& result,
-                   const std::function<void()>& kernel = [] {}, double factor = 1) {
+  TensorPrint call(
+      const std::string& name, std::vector<View> inputs, const View& result,
+      const std::function<void()>& kernel = [] {}, double factor = 1) {
     const bool in_place = name.ends_with('_');
     const std::uint32_t op = scribe.meet({.name = "aten::" + name, .written = {"self"}});
     if (in_place) inputs.insert(inputs.begin(), result);
@@ -78,7 +79,8 @@ class ScribeTest : public testing::Test {
     for (const View& view : inputs) {
       const bool is_self = in_place && data.empty();
       scribe.habits_of(op).add_slot(is_self ? "self" : "other", is_self ? calls::kChanged : 0);
-      data.push_back({Datum::Kind::tensor, static_cast<std::uint32_t>(data.size()), 0, 0, {}, view});
+      data.push_back(
+          {Datum::Kind::tensor, static_cast<std::uint32_t>(data.size()), 0, 0, {}, view});
     }
     scribe.habits_of(op).add_slot("alpha", calls::kScalar);
     scribe.habits_of(op).add_slot("", calls::kReturned);
@@ -261,7 +263,8 @@ TEST(Summary, SharesAddUpToTheWhole) {
     EXPECT_EQ(found.hash, fingerprint_of(view.format, view.memory, shape, strides));
     const Sketch whole = sketch_of(view.format, view.memory, shape, strides);
     EXPECT_NEAR(found.norm, whole.norm, whole.norm * 1e-12);
-    EXPECT_THAT(found.sums, testing::Pointwise(testing::DoubleNear(whole.norm * 1e-12), whole.sums));
+    EXPECT_THAT(found.sums,
+                testing::Pointwise(testing::DoubleNear(whole.norm * 1e-12), whole.sums));
   }
 }
 

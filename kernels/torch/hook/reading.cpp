@@ -1,9 +1,21 @@
 #include "kernels/torch/hook/reading.h"
 
+#include <ATen/Parallel.h>
 #include <ATen/ops/from_blob.h>
+
+#include "kernels/torch/hook/loaded.h"
 
 namespace samebits::hook {
 namespace {
+
+// The hook is compiled without OpenMP. Every OpenMP library has this entry of GCC's, and 0 asks for
+// the threads that PyTorch uses.
+void on_each_thread(void (*job)(void*), void* context) {
+  static auto* const parallel = loaded_function<void(void (*)(void*), void*, unsigned, unsigned)>(
+      "libtorch_cpu.so", "GOMP_parallel");
+  if (parallel == nullptr || at::get_num_threads() == 1) return job(context);
+  parallel(job, context, 0, 0);
+}
 
 // From its first element to its last.
 std::int64_t reach_of(const calls::View& view) {
@@ -26,13 +38,13 @@ void summarise_on_host(calls::View view, calls::Wants wants, calls::Summary& sum
           .cpu();
   view.memory = static_cast<const std::byte*>(copy.const_data_ptr());
   view.offset = 0;
-  samebits_calls_summarise(&view, wants, &summary);
+  samebits_calls_summarise(&view, wants, on_each_thread, &summary);
 }
 
 bool summarise(const calls::View& view, calls::Wants wants, calls::Summary& summary) {
   try {
     if (view.gpu < 0 || reach_of(view) == 0) {
-      samebits_calls_summarise(&view, wants, &summary);
+      samebits_calls_summarise(&view, wants, on_each_thread, &summary);
     } else {
       summarise_on_host(view, wants, summary);
     }

@@ -51,13 +51,17 @@ bool is_programs_thread() {
 class RecordedCall final : public Followed {
  public:
   RecordedCall(const Slots& slots, const Beginning& call, Places& places, bool printed)
-      : slots_(slots), op_(call.op), printed_(printed), is_opaque_(call.sight == calls::Sight::opaque) {
+      : slots_(slots),
+        op_(call.op),
+        printed_(printed),
+        is_opaque_(call.sight == calls::Sight::opaque) {
     std::vector<Datum>& data = fresh_data();
     for (std::size_t i = 0; i < call.inputs.size(); ++i) add_data(call.inputs[i], i, data);
     // A boxed call lets go of its arguments before it ends.
     for (const Datum& datum : data) {
       const bool is_held = !held_.empty() && held_.back().first == datum.slot;
-      if (datum.kind == Datum::Kind::tensor && !is_held) held_.emplace_back(datum.slot, call.inputs[datum.slot]);
+      if (datum.kind == Datum::Kind::tensor && !is_held)
+        held_.emplace_back(datum.slot, call.inputs[datum.slot]);
     }
     const at::Tensor state = choose_generator(call) ? add_state(data) : at::Tensor();
     const Site site = slots.allocates ? Site() : places.site_of_call();
