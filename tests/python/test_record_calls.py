@@ -120,14 +120,14 @@ def test_recording_changes_nothing(samebits, tmp_path):
     assert summary["judged_calls"] == summary["calls"] > 500
 
 
-def compared(samebits, tmp_path, script, flags=()):
+def compared(samebits, tmp_path, script):
     """The script's argument is 0 in one run and 1 in the other."""
     script = "import sys, torch\nB = int(sys.argv[1])\ntorch.manual_seed(0)\n" + textwrap.dedent(
         script
     )
     for side in "01":
-        record_script(samebits, tmp_path / side, script, side, flags=flags)
-    return diff(samebits, "0", "1")
+        record_script(samebits, tmp_path / f"{side}.trace", script, side, flags=("--judge", "none"))
+    return diff(samebits, "0.trace", "1.trace")
 
 
 def test_a_loop_without_an_optimizer_has_steps_and_batches(samebits, tmp_path):
