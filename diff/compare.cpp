@@ -89,6 +89,22 @@ void note_unpaired(const std::vector<Pairing>& pairings, std::size_t side, Ledge
   }
 }
 
+// What only `record` itself could see.
+void note_ending(std::size_t side, Ledger& ledger) {
+  const std::optional<record::Ending>& ending = ledger.sides[side].trace->ending;
+  if (!ending) {
+    return ledger.note_unread(fmt::format(
+        "the end of {}: its recording was killed or still runs, or its file is cut short",
+        kSideNames[side]));
+  }
+  if (!ending->lost.empty()) {
+    ledger.note_unread(fmt::format("lost steps in {}: {}", kSideNames[side], ending->lost));
+  }
+  for (const std::string& process : ending->unseen) {
+    ledger.note_unread(fmt::format("other processes in {}: {}", kSideNames[side], process));
+  }
+}
+
 std::string world_size_of(const record::Trace& trace) {
   for (const record::StoredPart& stored : trace.parts) {
     if (stored.part.kind == record::PartKind::rank) return stored.part.fact(record::kWorldSize);
@@ -157,7 +173,10 @@ Outcome compare_traces(const record::Trace& a, const record::Trace& b) {
   compare_searches(traces, outcome);
 
   Ledger apart({Side{&a, nullptr}, Side{&b, nullptr}});
-  for (const std::size_t side : {0, 1}) note_unpaired(pairings, side, apart);
+  for (const std::size_t side : {0, 1}) {
+    note_ending(side, apart);
+    note_unpaired(pairings, side, apart);
+  }
   std::ranges::move(apart.outcome.asides, std::back_inserter(outcome.asides));
   for (std::string& text : apart.outcome.unread) {
     if (std::ranges::count(outcome.unread, text) == 0) outcome.unread.push_back(std::move(text));
