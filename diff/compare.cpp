@@ -118,6 +118,12 @@ void note_world_sizes(const Traces& traces, Outcome& outcome) {
   const std::string text =
       fmt::format("The world size is {} in A and {} in B.", sizes[0], sizes[1]);
   outcome.asides.insert(outcome.asides.begin(), {.kind = "world-size", .text = text});
+  // Epochs of other lengths begin, and shuffle, in other steps.
+  if (std::ranges::count(outcome.differences, "data", &Difference::cause) > 0) {
+    std::erase_if(outcome.differences, [](const Difference& difference) {
+      return difference.cause == "rng-state" && difference.spots[0].step > 1;
+    });
+  }
   for (Difference& difference : outcome.differences) {
     if (difference.cause != "data" && !difference.from_unseen) continue;
     difference.detail += " " + text;

@@ -1,11 +1,11 @@
-"""Two ranks resume from a checkpoint that holds only rank 0's generator.
+"""Two ranks both resume from rank 0's checkpoint, so rank 1 loses its generator.
 
-    run="python -m torch.distributed.run --nproc-per-node 2 --master-addr 127.0.0.1 ranks.py"
+    run="torchrun --nproc-per-node 2 --master-addr 127.0.0.1 --local-addr 127.0.0.1 ranks.py"
     samebits record -o whole.trace -- $run
     samebits record -o resumed.trace -- $run --resume
     samebits diff whole.trace resumed.trace     # state, rng-state, in rank 1
 
-With --fix on both commands each rank saves and restores its own, and the runs are identical.
+With `--resume --fix` each rank restores its own, and the runs are identical.
 """
 
 import argparse

@@ -23,6 +23,8 @@ origins = Origins()
 trained: weakref.WeakSet[Origin] = weakref.WeakSet()  # the models that an optimizer has stepped
 fresh: collections.deque[Origin] = collections.deque(maxlen=4096)  # modules made in this step
 is_stale = False
+# The ids of the buffers that another rank's have replaced in this step: what it found is not used.
+replaced: set[int] = set()
 
 
 def is_wrapper(module: Any) -> bool:
@@ -128,11 +130,12 @@ class Models:
             path + name: tensor
             for path, table in self.buffer_tables
             for name, tensor in table.items()
-            if tensor is not None
+            if tensor is not None and (after or id(tensor) not in replaced)
         }
         if buffers:
             tensors(Role.BUFFER, list(buffers), list(buffers.values()), after)
         if after:
+            replaced.clear()
             for role, source, names in self.sources:
                 library.sources(role, names, source)
 

@@ -6,13 +6,18 @@ import os
 import sys
 from typing import Any
 
-from . import parts
+from . import parts, torch_models
 from .patching import after_each_call
 
 
 def joined(group: Any) -> None:
     if group is not None:
         parts.become_rank(group.rank(), group.size())
+
+
+def buffers_synchronised(model: Any) -> None:
+    if model.process_group.rank() != 0 and not hasattr(model, "buffer_hook"):
+        torch_models.replaced.update(map(id, model.modules_buffers))
 
 
 def attach() -> None:
@@ -24,3 +29,5 @@ def attach() -> None:
     # Unlike init_process_group, this has not been imported by name into other modules.
     if groups := sys.modules.get("torch.distributed.distributed_c10d"):
         after_each_call(groups, "_update_default_pg", joined)
+        parallel = sys.modules["torch.nn.parallel.distributed"].DistributedDataParallel
+        after_each_call(parallel, "_sync_buffers", buffers_synchronised)
