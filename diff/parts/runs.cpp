@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "core/hash.h"
@@ -156,17 +157,32 @@ class JoinedReader final : public record::StepReader {
     }
     std::optional<record::Step> step = reader_->next();
     ++read_;
-    if (step) step->number += earlier_;
+    if (!step) return step;
+    step->number += earlier_;
+    if (legs_.size() > 1) carry_seedings(*step);
     return step;
   }
 
  private:
+  // A generator that only the first leg seeds is lost in the next, not unseeded.
+  void carry_seedings(record::Step& step) {
+    for (record::Item& item : step.items) {
+      if (item.role != Role::generator) continue;
+      if (item.seeding != record::Seeding::none) {
+        if (leg_ == 0 && read_ == 1) seeded_.emplace(item.name);
+      } else if (leg_ > 0 && seeded_.contains(item.name)) {
+        item.seeding = record::Seeding::seeded;
+      }
+    }
+  }
+
   const record::Trace& trace_;
   std::vector<Leg> legs_;
   std::unique_ptr<record::StepReader> reader_;
   std::size_t leg_ = 0;
   std::int64_t read_ = 0;
   std::int64_t earlier_ = 0;
+  std::set<std::string, std::less<>> seeded_;
 };
 
 class JoinedTrace final : public record::Trace {

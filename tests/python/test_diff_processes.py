@@ -165,12 +165,12 @@ def searches(request, run_samebits, tmp_path_factory):
 
     def search(trace):
         script = [EXAMPLES / "ray_tune.py", *flags, "--seed", *seeded[trace].split()]
-        record(samebits, trace, *only_loopback(), python, *script)
+        record(samebits, trace + ".trace", *only_loopback(), python, *script)
 
     # Ray mostly waits as it starts.
     with concurrent.futures.ThreadPoolExecutor(3) as pool:
         list(pool.map(search, seeded))
-    return functools.partial(diff, samebits)
+    return lambda a, b: diff(samebits, a + ".trace", b + ".trace")
 
 
 def test_seeding_the_driver_does_not_reach_the_trials(searches):
