@@ -5,6 +5,7 @@
 #include "cli/output.h"
 #include "core/error.h"
 #include "record/recording.h"
+#include "record/simulated_gpu.h"
 
 namespace samebits {
 namespace {
@@ -13,6 +14,7 @@ struct RecordArguments {
   record::Request request;
   std::optional<std::filesystem::path> trace;
   std::optional<std::string> judge;
+  std::optional<std::string> gpu;
 };
 
 int record_command(RecordArguments& arguments, const OutputFlags& flags) {
@@ -24,6 +26,11 @@ int record_command(RecordArguments& arguments, const OutputFlags& flags) {
   request.options.trace = *arguments.trace;
   if (arguments.judge) record::choose_judged_steps(*arguments.judge, request.options);
   if (request.options.keep_values) request.flags.emplace_back("--keep-values");
+  if (arguments.gpu) {
+    record::simulated_grid(*arguments.gpu);
+    request.options.simulated_gpu = *arguments.gpu;
+    request.flags.insert(request.flags.end(), {"--simulate", *arguments.gpu});
+  }
   request.stdout_to_stderr = flags.json;
 
   const record::Summary summary = record::record_command(request);
@@ -42,6 +49,8 @@ Action declare_record(Flags& flags) {
              "none, all, or steps as in 3,7-9 (default: the first step, then a sample)");
   flags.flag("--keep-values", request.options.keep_values,
              "Keep the values of each judged call's worst element");
+  flags.text("--simulate", "GPU", given->gpu,
+             "Give dropout the masks of a simulated GPU, as in a100, 30 or 30x1536");
   flags.text("--name", "TEXT", request.name, "Call this machine so (default: its host name)");
   flags.operands("COMMAND", request.command, "The program and its arguments, after --");
   flags.footer(

@@ -99,7 +99,8 @@ bool Generators::compare(const Calls& calls) {
   const bool same_values =
       std::ranges::equal(steps_[0]->outputs(*calls[0]), steps_[1]->outputs(*calls[1]), {},
                          &TensorPrint::hash, &TensorPrint::hash);
-  if (track.is_explained || track.difference || (agree && same_values)) {
+  const bool same_draw = agree && same_values && draws[0].after == draws[1].after;
+  if (track.is_explained || track.difference || same_draw) {
     return agree && !(track.is_explained && ledger_.has_cause("rng-layout"));
   }
   const Both<Spot> spots{spot_of(*steps_[0], *calls[0]), spot_of(*steps_[1], *calls[1])};
@@ -107,9 +108,13 @@ bool Generators::compare(const Calls& calls) {
   if (explain_layout({MadeCall{&ledger_.sides[0].trace->heading, steps_[0], calls[0]},
                       MadeCall{&ledger_.sides[1].trace->heading, steps_[1], calls[1]}},
                      layout)) {
-    track.difference = std::move(layout);
-    track.is_explained = true;
-    ledger_.add("rng-layout", *track.difference);
+    // Between the CPU and a GPU, each side has moved a generator that the other has not.
+    for (const record::Draw& draw : draws) {
+      Track& moved = track_of(draw.generator);
+      moved.difference = layout;
+      moved.has_calls = moved.is_explained = true;
+    }
+    ledger_.add("rng-layout", std::move(layout));
     return false;
   }
   if (agree) return true;

@@ -1,6 +1,6 @@
 samebits_library(trace_file SOURCES fingerprint.cpp PUBLIC samebits_verdict)
-target_sources(samebits_trace_file PRIVATE fingerprint/loops.cpp)
-target_link_libraries(samebits_trace_file PRIVATE hwy::hwy)
+target_sources(samebits_trace_file PRIVATE fingerprint_loops.cpp simulated_gpu.cpp)
+target_link_libraries(samebits_trace_file PRIVATE hwy::hwy samebits_gpu_models samebits_reports)
 
 # Each process of the command runs this Python. It ships as it is.
 file(GLOB_RECURSE startup CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} startup/*.py)

@@ -4,40 +4,21 @@
 #include <numeric>
 
 #include "core/error.h"
-#include "record/fingerprint/loops.h"
+#include "record/fingerprint_loops.h"
 
 namespace samebits::record {
 namespace {
 
-using definition::kKeyBlock;
-using definition::kMostDimensions;
-using definition::kSketchBlock;
-using definition::kSketchLanes;
-
-Encoding encoding_of(Format format) {
-  switch (format) {
-    case Format::float64:
-      return {.bytes = 8, .mask = 1};
-    case Format::float32:
-      return {.bytes = 4, .mask = 0x7fffffff, .largest = 0x7f800000};
-    case Format::bfloat16:
-      return {.bytes = 2, .mask = 0x7fff, .largest = 0x7f80};
-    case Format::float16:
-      return {.bytes = 2, .mask = 0x7fff, .largest = 0x7c00};
-    case Format::float8_e4m3fn:
-      return {.bytes = 1, .mask = 0x7f, .largest = 0x7e};
-    case Format::float8_e5m2:
-      return {.bytes = 1, .mask = 0x7f, .largest = 0x7c};
-    default:
-      return {.bytes = size_of(format)};  // the other 8-bit floats have one NaN only
-  }
-}
+using fingerprint::kKeyBlock;
+using fingerprint::kMostDimensions;
+using fingerprint::kSketchBlock;
+using fingerprint::kSketchLanes;
 
 const std::uint32_t* near_keys(std::size_t dimension) {
   struct Table {
     Table() {
       for (std::size_t d = 0; d < keys.size(); ++d) {
-        for (std::int64_t i = 0; i < kKeyBlock; ++i) keys[d][i] = definition::near_key(d, i);
+        for (std::int64_t i = 0; i < kKeyBlock; ++i) keys[d][i] = fingerprint::near_key(d, i);
       }
     }
     alignas(64) std::array<std::array<std::uint32_t, kKeyBlock>, kMostDimensions> keys;
@@ -60,7 +41,7 @@ struct Axis {
   }
 
   [[nodiscard]] std::uint64_t key(std::int64_t index) const {
-    return near_keys(number)[index % kKeyBlock] * definition::far_key(number, index / kKeyBlock);
+    return near_keys(number)[index % kKeyBlock] * fingerprint::far_key(number, index / kKeyBlock);
   }
 };
 
@@ -93,7 +74,7 @@ std::uint64_t over_blocks(const Axis& axis, const std::byte* data, const Sum& su
        first += kKeyBlock - (first % kKeyBlock)) {
     const std::int64_t place = first % kKeyBlock;
     const Side side{std::min(kKeyBlock - place, axis.extent - first), axis.stride, keys + place};
-    total += definition::far_key(axis.number, first / kKeyBlock) *
+    total += fingerprint::far_key(axis.number, first / kKeyBlock) *
              sum(data + (first * axis.stride), side);
   }
   return total;
@@ -236,13 +217,13 @@ std::span<Axis> joined(std::span<Axis> axes) {
 std::uint64_t sum_of_share(Format format, const void* data, Extents shape, Extents strides,
                            Share share) {
   if (has_no_elements(shape)) return 0;
-  const Encoding encoding = encoding_of(format);
+  const Encoding encoding = fingerprint::encoding_of(format);
   Axes axes(shape, strides, encoding.bytes);
   return sum_in_memory_order(axes.all(), encoding, static_cast<const std::byte*>(data), share);
 }
 
 std::uint64_t fingerprint_from(std::uint64_t sum, Format format, Extents shape) {
-  return definition::hash_from(sum, static_cast<std::uint64_t>(format), shape);
+  return fingerprint::hash_from(sum, format, shape);
 }
 
 std::uint64_t fingerprint_of(Format format, const void* data, Extents shape, Extents strides) {

@@ -1,5 +1,5 @@
 // A tensor's hash and sketch. They are the same on every machine and device, whatever the strides.
-// record/fingerprint/definition.h defines both. Neither allocates.
+// core/fingerprint_definition.h defines both. Neither allocates.
 #pragma once
 
 #include "core/tensor.h"

@@ -16,7 +16,8 @@ struct Heading {
   std::vector<std::string> command;
   std::vector<std::string> flags;  // those of `record` that a rerun needs, but for -o and --judge
   Facts machine;
-  Facts environment;  // the variables that affect arithmetic, and PYTHONHASHSEED
+  Facts environment;          // the variables that affect arithmetic, and PYTHONHASHSEED
+  std::string simulated_gpu;  // as in Options
 };
 
 enum class PartKind : std::uint8_t { process, rank, worker, driver, trial };

@@ -37,7 +37,8 @@ Heading heading_of(const Request& request) {
                   .command = request.command,
                   .flags = request.flags,
                   .machine = machine_facts(),
-                  .environment = arithmetic_environment()};
+                  .environment = arithmetic_environment(),
+                  .simulated_gpu = request.options.simulated_gpu};
   for (const char* name : {"PYTHONHASHSEED", "TF_DETERMINISTIC_OPS", "TF_ENABLE_ONEDNN_OPTS",
                            "TF_NUM_INTEROP_THREADS", "TF_NUM_INTRAOP_THREADS"}) {
     if (const char* value = std::getenv(name)) heading.environment.emplace(name, value);

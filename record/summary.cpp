@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/error.h"
+#include "record/simulated_gpu.h"
 #include "reports/file/json_writer.h"
 #include "reports/text.h"
 
@@ -14,6 +15,7 @@ constexpr std::size_t kWidestGap = 86;
 
 void count_parts(const Trace& trace, Summary& summary) {
   summary.tally = trace.tally;
+  summary.simulated_gpu = trace.heading.simulated_gpu;
   summary.parts = trace.parts.size();
   for (const StoredPart& stored : trace.parts) {
     if (stored.part.kind == PartKind::worker) continue;
@@ -63,6 +65,8 @@ std::string Summary::text(bool verbose) const {
   std::string text =
       fmt::format("Recorded {} in {} to {} ({}).\n", counted(steps, "step"), counted(parts, "part"),
                   printable(trace.string()), size_text(bytes));
+  if (!simulated_gpu.empty())
+    text += fmt::format("The run used {}.\n", simulation_text(simulated_gpu));
   if (calls > 0) {
     text += fmt::format("Judged {} of {} ({:.3g}%).\n", with_commas(judged_calls),
                         counted(calls, "call"),
@@ -105,6 +109,7 @@ std::string Summary::json() const {
                     {"calls", tally.calls},
                     {"judged_calls", tally.judged_calls},
                     {"faulty_calls", tally.faulty_calls},
+                    {"simulated_gpu", or_null(simulated_gpu)},
                     {"unread", tally.gaps}}) +
          "\n";
 }

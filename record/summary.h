@@ -17,6 +17,7 @@ struct Summary {
   std::size_t cut_parts = 0;  // whose process was killed, or could not write
   std::uint64_t steps = 0;    // of all Parts but a DataLoader's workers
   Tally tally;                // whose gaps include the unseen processes
+  std::string simulated_gpu;
 
   // Why the recording is of no use, or of less than it should be; else empty.
   [[nodiscard]] std::string problem() const;

@@ -59,6 +59,7 @@ Json json_of(const record::Trace& trace) {
   return {{"file", trace.file.string()},
           {"name", trace.heading.name},
           {"command", trace.heading.command},
+          {"simulated_gpu", or_null(trace.heading.simulated_gpu)},
           {"cut_short", !trace.ending},
           {"failure", trace.ending ? or_null(trace.ending->failure) : Json()}};
 }

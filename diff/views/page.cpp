@@ -75,6 +75,7 @@ std::string diff_page(const Outcome& outcome, const Traces& traces, const ViewOp
       .subtitle = fmt::format("A is {}. B is {}.", trace_text(*traces[0]), trace_text(*traces[1])),
       .script = kDriftScript,
       .data = nlohmann::json{{"pairs", pairs}}.dump()};
+  for (const std::string& text : simulation_texts(traces)) page.subtitle += " " + text;
   if (!outcome.differences.empty()) {
     page.sections.push_back({"differences", "Differences", "Where the runs part",
                              "Each is a root: no earlier difference explains it.",

@@ -69,6 +69,7 @@ std::string diff_text(const Outcome& outcome, const Traces& traces, const ViewOp
     append(head, wrapped(fmt::format("{}  {}", kSideNames[side], trace_text(*traces[side])),
                          {.hanging = 3}, options));
   }
+  for (const std::string& text : simulation_texts(traces)) append(head, wrapped(text, {}, options));
   std::vector<std::string> asides;
   asides.reserve(outcome.asides.size());
   for (const Aside& aside : outcome.asides) asides.push_back(aside_text(aside));

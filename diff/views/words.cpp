@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "diff/readings.h"
+#include "record/simulated_gpu.h"
 #include "reports/text.h"
 
 namespace samebits::diff {
@@ -62,6 +63,16 @@ std::string trace_text(const record::Trace& trace) {
                                  fmt::join(words, " "), trace.heading.name);
   if (!trace.ending) return text + "; it was cut short";
   return trace.ending->failure.empty() ? text : text + "; it " + trace.ending->failure;
+}
+
+std::vector<std::string> simulation_texts(const Traces& traces) {
+  std::vector<std::string> texts;
+  for (const std::size_t side : {0, 1}) {
+    const std::string& gpu = traces[side]->heading.simulated_gpu;
+    if (gpu.empty()) continue;
+    texts.push_back(fmt::format("{} used {}.", kSideNames[side], record::simulation_text(gpu)));
+  }
+  return texts;
 }
 
 std::string verdict_text(const Difference& difference) {

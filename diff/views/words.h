@@ -9,6 +9,8 @@ namespace samebits::diff {
 Line answer_of(const Outcome& outcome);
 // "a.trace: 100 steps of python train.py, on gpu-7"
 std::string trace_text(const record::Trace& trace);
+// A sentence for each side whose GPU was simulated.
+std::vector<std::string> simulation_texts(const Traces& traces);
 // "state (schedule)"
 std::string verdict_text(const Difference& difference);
 Tone tone_of(const Difference& difference);

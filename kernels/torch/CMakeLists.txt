@@ -15,7 +15,8 @@ list(TRANSFORM shipped PREPEND kernels/torch/)
 foreach(name call format guard operator_call packet serve tensor wire)
   list(APPEND shipped core/${name}.cpp core/${name}.h)
 endforeach()
-list(APPEND shipped core/backend.h core/calls_abi.h core/error.h core/float_modes.cpp core/hook_abi.h)
+list(APPEND shipped core/backend.h core/calls_abi.h core/error.h core/fingerprint_definition.h
+                    core/float_modes.cpp core/hook_abi.h)
 
 samebits_ship(samebits_torch_data ${shipped})
 add_dependencies(samebits_torch_discovery samebits_torch_data)

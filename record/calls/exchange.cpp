@@ -24,7 +24,7 @@ struct Exchange::Table {
     std::array<Entry, kWays> entries;
   };
 
-  Row& row_of(std::uint64_t hash) { return rows[definition::mixed(hash) % kRows]; }
+  Row& row_of(std::uint64_t hash) { return rows[fingerprint::mixed(hash) % kRows]; }
 
   std::array<Row, kRows> rows;
 };

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "record/calls/scribe.h"
+#include "record/simulated_gpu.h"
 
 namespace samebits::record {
 namespace {
@@ -169,6 +170,7 @@ void Scribe::end_draw(OpenCall& call, Data results) {
   const auto generator = std::ranges::find(results, Kind::generator, &calls::Datum::kind);
   if (!call.draw || generator == results.end()) return call.draw.reset();
   call.draw->after = summary_of(generator->view, {}).hash;
+  if (const std::optional<Draw> simulated = take_simulated_draw()) call.draw = simulated;
   if (call.draw->after == call.draw->before) return call.draw.reset();
   add_to(call.lineage, {call.draw->before, {.drawn = true}});
 }

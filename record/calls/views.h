@@ -6,7 +6,7 @@
 #include <string>
 
 #include "core/calls_abi.h"
-#include "record/fingerprint/definition.h"
+#include "core/fingerprint_definition.h"
 
 namespace samebits::record {
 
@@ -14,7 +14,7 @@ using calls::View;
 
 // Of two hashes, in this order. Never 0.
 constexpr std::uint64_t chained(std::uint64_t first, std::uint64_t second) {
-  return definition::mixed(definition::mixed(first) + second) | 1;
+  return fingerprint::mixed(fingerprint::mixed(first) + second) | 1;
 }
 
 inline std::span<const std::int64_t> shape_of(const View& view) {

@@ -26,6 +26,7 @@ class Fields {
     text_list(heading.command, "words in a command");
     text_list(heading.flags, "flags");
     each(heading.machine, heading.environment);
+    texts(heading.simulated_gpu);
   }
 
   void operator()(Field<Part>& part) {

@@ -16,6 +16,7 @@ ATTACHMENTS: dict[str, tuple[str, ...]] = {
         "torch_calls",
         "torch_backward",
         "torch_generators",
+        "torch_simulation",
         "torch_models",
         "torch_ranks",
         "torch_schedulers",

@@ -7,8 +7,8 @@
 #include <numeric>
 #include <unordered_set>
 
+#include "core/fingerprint_definition.h"
 #include "core/inputs.h"
-#include "record/fingerprint/definition.h"
 
 namespace samebits::record {
 namespace {
@@ -39,8 +39,8 @@ std::uint64_t hash_by_definition(const Tensor& tensor) {
       if (tensor.shape()[d] == 1) continue;
       const std::int64_t index = rest % tensor.shape()[d];
       element += index * tensor.strides()[d] * static_cast<std::int64_t>(bytes);
-      key *= definition::near_key(number, index % definition::kKeyBlock);
-      key *= definition::far_key(number++, index / definition::kKeyBlock);
+      key *= fingerprint::near_key(number, index % fingerprint::kKeyBlock);
+      key *= fingerprint::far_key(number++, index / fingerprint::kKeyBlock);
     }
     std::uint64_t bits = 0;
     std::memcpy(&bits, element, bytes);
@@ -48,9 +48,9 @@ std::uint64_t hash_by_definition(const Tensor& tensor) {
     if (!one_nan && std::isnan(load(tensor.format(), element))) {
       bits = bytes == 8 ? ~std::uint64_t{0} : 0xffffffff;
     }
-    sum += key * ((bits & 0xffffffff) + (definition::kHighKey * (bits >> 32)));
+    sum += key * ((bits & 0xffffffff) + (fingerprint::kHighKey * (bits >> 32)));
   }
-  return definition::hash_from(sum, static_cast<std::uint64_t>(tensor.format()), tensor.shape());
+  return fingerprint::hash_from(sum, tensor.format(), tensor.shape());
 }
 
 // Of a vector of 5,000 elements.
@@ -188,7 +188,7 @@ TEST(Fingerprint, ChangesWithEverySwapAndTransposition) {
 }
 
 TEST(Fingerprint, TellsEveryPlaceOfALongDimension) {
-  const Tensor tensor(Format::uint8, {(5 * definition::kKeyBlock) + 3});
+  const Tensor tensor(Format::uint8, {(5 * fingerprint::kKeyBlock) + 3});
   Distinct hashes;
   for (std::byte& byte : std::span(tensor.data(), tensor.size())) {
     byte = std::byte{0x80};

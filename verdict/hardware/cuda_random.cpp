@@ -144,12 +144,16 @@ CudaGenerator CudaLaunch::generator_after() const {
           .offset = generator_.offset + (kWordsPerBlock * pieces(count_, lanes_ * threads_))};
 }
 
+std::uint64_t cuda_dropout_width(Format format, std::uint64_t elements, std::uint64_t offset) {
+  std::uint64_t width = kVectorBytes / size_of(format);
+  while (elements % width != 0 || offset % width != 0) width /= 2;
+  return width;
+}
+
 std::uint64_t cuda_width(const Call& call) {
   const Tensor& x = call.input("x");
   if (!is_fused_dropout(call) || !is_dense(x)) return 1;
-  std::uint64_t width = kVectorBytes / size_of(x.format());
-  while (x.size() % width != 0 || static_cast<std::uint64_t>(x.offset()) % width != 0) width /= 2;
-  return width;
+  return cuda_dropout_width(x.format(), x.size(), static_cast<std::uint64_t>(x.offset()));
 }
 
 std::vector<double> cuda_draws(const Call& call, CudaGrid grid, CudaGenerator& generator,

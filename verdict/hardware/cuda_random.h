@@ -59,6 +59,8 @@ class CudaLaunch {
   std::uint64_t lanes_;
 };
 
+// The width of fused dropout on a dense tensor that starts so many elements into its storage.
+std::uint64_t cuda_dropout_width(Format format, std::uint64_t elements, std::uint64_t offset);
 // The width that PyTorch chooses for this `dropout`, `uniform` or `normal`.
 std::uint64_t cuda_width(const Call& call);
 

@@ -1,9 +1,10 @@
 #include "kernels/torch/hook/reading.h"
 
 #include <ATen/Parallel.h>
-#include <ATen/ops/from_blob.h>
 
+#include "kernels/torch/hook/device_fingerprint.h"
 #include "kernels/torch/hook/loaded.h"
+#include "kernels/torch/hook/watch.h"
 
 namespace samebits::hook {
 namespace {
@@ -27,27 +28,15 @@ std::int64_t reach_of(const calls::View& view) {
   return reach;
 }
 
-// The copy waits for the current stream, which has the operator. This has never run on a GPU.
-void summarise_on_host(calls::View view, calls::Wants wants, calls::Summary& summary) {
-  const auto width = static_cast<std::int64_t>(size_of(view.format)) * (view.complex ? 2 : 1);
-  const c10::impl::ForceDispatchKeyGuard keys = plain_dispatch();
-  const at::Device device(at::kCUDA, static_cast<c10::DeviceIndex>(view.gpu));
-  const at::Tensor copy =
-      at::from_blob(const_cast<std::byte*>(view.memory) + (view.offset * width),
-                    {reach_of(view) * width}, at::dtype(at::kByte).device(device))
-          .cpu();
-  view.memory = static_cast<const std::byte*>(copy.const_data_ptr());
-  view.offset = 0;
-  samebits_calls_summarise(&view, wants, on_each_thread, &summary);
-}
-
 bool summarise(const calls::View& view, calls::Wants wants, calls::Summary& summary) {
   try {
     if (view.gpu < 0 || reach_of(view) == 0) {
       samebits_calls_summarise(&view, wants, on_each_thread, &summary);
-    } else {
-      summarise_on_host(view, wants, summary);
+      return true;
     }
+    const at::Device device(at::kCUDA, static_cast<c10::DeviceIndex>(view.gpu));
+    if (is_captured(device)) return false;
+    summary = summary_on_device(view, wants, device);
     return true;
   } catch (const std::exception&) {
     return false;
@@ -120,6 +109,20 @@ calls::Services reading_services() {
           .hold = [](void* storage) { weak::incref(storage_at(storage)); },
           .is_alive = [](void* storage) { return weak::use_count(storage_at(storage)) > 0; },
           .release = [](void* storage) { weak::decref(storage_at(storage)); }};
+}
+
+// For tests, which hold the devices' code against the host's. If `piece` is 0, the tensor is read
+// as a recording reads it; else by the devices' code, wherever it is.
+extern "C" [[gnu::visibility("default")]] bool samebits_record_summary(c10::TensorImpl* address,
+                                                                       std::int64_t piece,
+                                                                       calls::Summary* summary) {
+  const at::Tensor tensor = tensor_at(address).toTensor();
+  const std::optional<calls::View> view = view_of(tensor);
+  if (!view) return false;
+  const calls::Wants wants{.sketch = is_float(view->format), .number = tensor.numel() > 0};
+  if (piece == 0 || tensor.numel() == 0) return summarise(*view, wants, *summary);
+  *summary = summary_on_device(*view, wants, tensor.device(), piece);
+  return true;
 }
 
 }  // namespace samebits::hook

@@ -151,7 +151,7 @@ bool overlap(const std::vector<Memory>& some, const std::vector<Memory>& others)
 
 at::Tensor tensor_of(const Operand& operand) {
   const Tensor& tensor = operand.tensor;
-  at::ScalarType type = *meant(kTypes, name_of(tensor.format()));
+  at::ScalarType type = scalar_type_of(tensor.format());
   Shape shape = tensor.shape();
   Shape strides = tensor.strides();
   std::int64_t offset = tensor.offset();
@@ -233,6 +233,8 @@ c10::IValue tensor_at(c10::TensorImpl* address) {
   using Pointer = c10::intrusive_ptr<c10::TensorImpl, c10::UndefinedTensorImpl>;
   return address == nullptr ? c10::IValue() : at::Tensor(Pointer::reclaim_copy(address));
 }
+
+at::ScalarType scalar_type_of(Format format) { return *meant(kTypes, name_of(format)); }
 
 Format format_of(at::ScalarType type) {
   static const auto formats = [] {

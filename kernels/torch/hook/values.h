@@ -21,6 +21,7 @@ inline bool is_plain(const at::Tensor& tensor) { return obstacle_of(tensor).empt
 
 // Of a plain tensor's elements, or of the two parts of each.
 Format format_of(at::ScalarType type);
+at::ScalarType scalar_type_of(Format format);
 // From a Python tensor's `_cdata`. Null is None.
 c10::IValue tensor_at(c10::TensorImpl* address);
 

@@ -4,17 +4,11 @@
 #include <array>
 #include <cstddef>
 
-#include "record/fingerprint/definition.h"
+#include "core/fingerprint_definition.h"
 
 namespace samebits::record {
 
-// How elements become words. One of up to 32 bits is NaN if its masked bits exceed `largest`.
-// One of 64 bits is a float64 if it has a mask at all.
-struct Encoding {
-  std::size_t bytes;
-  std::int32_t mask = 0;
-  std::int32_t largest = 0;
-};
+using fingerprint::Encoding;
 
 // At most kKeyBlock indices of one dimension.
 struct Side {
@@ -28,9 +22,9 @@ std::uint64_t keyed_sum(const Encoding& encoding, const std::byte* data, const S
                         const Side& columns);
 
 struct LaneSums {
-  using Lanes = std::array<double, definition::kSketchLanes>;
+  using Lanes = std::array<double, fingerprint::kSketchLanes>;
   Lanes squares{};
-  std::array<Lanes, definition::kSketchSums> sums{};
+  std::array<Lanes, fingerprint::kSketchSums> sums{};
 };
 
 // Adds one block of a sketch. `count` is a multiple of kSketchLanes.

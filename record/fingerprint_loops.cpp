@@ -1,10 +1,10 @@
-#include "record/fingerprint/loops.h"
+#include "record/fingerprint_loops.h"
 
 #include <cstring>
 #include <type_traits>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "record/fingerprint/loops.cpp"
+#define HWY_TARGET_INCLUDE "record/fingerprint_loops.cpp"
 #include <hwy/foreach_target.h>
 // The rest of Highway must follow foreach_target.h.
 #include <hwy/highway.h>
@@ -14,8 +14,8 @@ namespace samebits::record::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
-using definition::kHighKey;
-using definition::kSketchLanes;
+using fingerprint::kHighKey;
+using fingerprint::kSketchLanes;
 
 constexpr std::uint64_t kMagnitude = 0x7fffffffffffffff;
 constexpr std::uint64_t kInfinity = 0x7ff0000000000000;
@@ -142,8 +142,8 @@ std::uint64_t sum_as(const Encoding& encoding, const std::byte* data, const Side
 }
 
 constexpr auto kInnerSigns = [] {
-  std::array<double, definition::kSketchBlock> signs{};
-  for (std::size_t i = 0; i < signs.size(); ++i) signs[i] = definition::inner_sign(i);
+  std::array<double, fingerprint::kSketchBlock> signs{};
+  for (std::size_t i = 0; i < signs.size(); ++i) signs[i] = fingerprint::inner_sign(i);
   return signs;
 }();
 
@@ -161,7 +161,7 @@ HWY_INLINE void add_values(const T* values, std::size_t place, hn::Vec<Doubles>&
     x = hn::LoadU(d, values + place);
   }
   if constexpr (kScreened) {
-    x = hn::IfThenElseZero(hn::Lt(hn::Abs(x), hn::Set(d, definition::kSketchLimit)), x);
+    x = hn::IfThenElseZero(hn::Lt(hn::Abs(x), hn::Set(d, fingerprint::kSketchLimit)), x);
   }
   sum = hn::Add(sum, hn::Mul(x, hn::LoadU(d, kInnerSigns.data() + place)));
   squares = hn::Add(squares, hn::Mul(x, x));
@@ -184,7 +184,7 @@ bool sum_lanes(const T* values, std::size_t count, double* sums, double* squares
     const auto keep = [&](std::size_t first, auto sum, auto square) HWY_ATTR {
       hn::StoreU(sum, d, sums + first);
       hn::StoreU(square, d, squares + first);
-      const auto limit = hn::Set(d, definition::kSketchLimit * definition::kSketchLimit);
+      const auto limit = hn::Set(d, fingerprint::kSketchLimit * fingerprint::kSketchLimit);
       small = small && hn::AllTrue(d, hn::Lt(square, limit));
     };
     keep(lane, s0, q0);
@@ -205,7 +205,7 @@ void add_block_of(const T* values, std::size_t count, std::uint64_t block, LaneS
   const Doubles d;
   const hn::RebindToUnsigned<Doubles> bits;
   const auto lane_bits = hn::Shl(hn::Set(bits, 1), hn::Iota(bits, 0));
-  const std::uint64_t signs = definition::outer_signs(block);
+  const std::uint64_t signs = fingerprint::outer_signs(block);
   for (std::size_t lane = 0; lane < kSketchLanes; lane += hn::Lanes(d)) {
     const auto add = [&](LaneSums::Lanes& total, auto term) HWY_ATTR {
       hn::StoreU(hn::Add(hn::LoadU(d, &total[lane]), term), d, &total[lane]);

@@ -1,5 +1,5 @@
-// What a hash and a sketch are. This is part of the trace's format, and the hook computes both on
-// other devices from it, so it uses only the standard library.
+// What a recorded tensor's hash and sketch are, on the host and on other devices alike. This is
+// part of the trace's format.
 //
 // The hash. An element's word is its bits, zero-extended to 32, or all ones for any NaN. A 64-bit
 // element has the word low + kHighKey * high. Dimensions of extent 1 are left out, and the others
@@ -33,7 +33,9 @@
 #include <cstdint>
 #include <span>
 
-namespace samebits::record::definition {
+#include "core/format.h"
+
+namespace samebits::fingerprint {
 
 // SplitMix64's output function (Steele, Lea and Flood, 2014), which is a bijection.
 constexpr std::uint64_t mixed(std::uint64_t x) {
@@ -46,6 +48,33 @@ constexpr std::uint64_t mixed(std::uint64_t x) {
 // The n-th number of one of several unrelated sequences.
 constexpr std::uint64_t drawn(std::uint64_t sequence, std::uint64_t n) {
   return mixed(mixed(sequence) + n);
+}
+
+// How elements become words. One of up to 32 bits is NaN if its masked bits exceed `largest`.
+// One of 64 bits is a float64 if it has a mask at all.
+struct Encoding {
+  std::size_t bytes;
+  std::int32_t mask = 0;
+  std::int32_t largest = 0;
+};
+
+inline Encoding encoding_of(Format format) {
+  switch (format) {
+    case Format::float64:
+      return {.bytes = 8, .mask = 1};
+    case Format::float32:
+      return {.bytes = 4, .mask = 0x7fffffff, .largest = 0x7f800000};
+    case Format::bfloat16:
+      return {.bytes = 2, .mask = 0x7fff, .largest = 0x7f80};
+    case Format::float16:
+      return {.bytes = 2, .mask = 0x7fff, .largest = 0x7c00};
+    case Format::float8_e4m3fn:
+      return {.bytes = 1, .mask = 0x7f, .largest = 0x7e};
+    case Format::float8_e5m2:
+      return {.bytes = 1, .mask = 0x7f, .largest = 0x7c};
+    default:
+      return {.bytes = size_of(format)};  // the other 8-bit floats have one NaN only
+  }
 }
 
 inline constexpr std::size_t kMostDimensions = 64;  // 2^64 elements, at an extent of 2
@@ -61,10 +90,10 @@ constexpr std::uint64_t far_key(std::size_t dimension, std::int64_t block) {
   return block == 0 ? 1 : drawn(kMostDimensions + dimension, static_cast<std::uint64_t>(block)) | 1;
 }
 
-// `format` is a Format's number. 0 is kept for memory that nothing has written.
-constexpr std::uint64_t hash_from(std::uint64_t sum, std::uint64_t format,
+// 0 is kept for memory that nothing has written.
+constexpr std::uint64_t hash_from(std::uint64_t sum, Format format,
                                   std::span<const std::int64_t> shape) {
-  std::uint64_t form = mixed(format);
+  std::uint64_t form = mixed(static_cast<std::uint64_t>(format));
   for (const std::int64_t extent : shape) form = mixed(form + static_cast<std::uint64_t>(extent));
   const std::uint64_t hash = mixed(form + sum);
   return hash == 0 ? 1 : hash;
@@ -85,4 +114,4 @@ constexpr std::uint64_t outer_signs(std::uint64_t block) {
   return drawn((2 * kMostDimensions) + 1, block);
 }
 
-}  // namespace samebits::record::definition
+}  // namespace samebits::fingerprint
