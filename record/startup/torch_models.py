@@ -73,6 +73,7 @@ class Models:
         self.parameters: list[Any] = []
         self.parameter_tables: list[Any] = []
         self.buffer_tables: list[tuple[str, Any]] = []
+        self.buffer_ids: set[int] = set()
         self.models: list[Origin] = []
         self.by_source: dict[tuple[Role, Source], list[str]] = collections.defaultdict(list)
 
@@ -95,7 +96,7 @@ class Models:
                     trained.add(origin)
         self.parameter_names = list(self.names.values())
         self.layout = self.current_layout()
-        self.sources = [(*key, library.joined(names)) for key, names in self.by_source.items()]
+        self.sources = [(*key, library.joined(names)) for key, names in self.by_source.items() if names]
 
     def add(self, model: Any, prefix: str, seen: set[int]) -> bool:
         """Whether it has tensors that no earlier model has."""
@@ -109,12 +110,14 @@ class Models:
                     self.parameters.append(tensor)
                     self.by_source[Role.PARAMETER, source].append(path + name)
                     has_tensors = True
-            for name, tensor in buffers.items():
-                if tensor is not None:
-                    self.by_source[Role.BUFFER, source].append(path + name)
-                    has_tensors = True
             self.parameter_tables.append(parameters)
+            held = {name: id(tensor) for name, tensor in buffers.items() if tensor is not None}
+            if held and prefix and self.buffer_ids.issuperset(held.values()):
+                continue  # a scripted module shares them with its original
+            self.buffer_ids.update(held.values())
             self.buffer_tables.append((path, buffers))
+            self.by_source[Role.BUFFER, source] += [path + name for name in held]
+            has_tensors = has_tensors or bool(held)
         return has_tensors
 
     def current_layout(self) -> list[int]:
