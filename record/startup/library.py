@@ -141,7 +141,7 @@ def traits(
 
 
 def joined(names: Sequence[str]) -> bytes:
-    return "".join(name + "\0" for name in names).encode(errors="backslashreplace")
+    return "\0".join([*names, ""]).encode(errors="backslashreplace")
 
 
 def sources(role: Role, names: bytes, source: Source) -> None:
