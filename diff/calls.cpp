@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "diff/arithmetic.h"
+#include "diff/carried.h"
 #include "reports/text.h"
 
 namespace samebits::diff {
@@ -183,6 +184,7 @@ void CallWalk::visit_arguments(const Calls& calls) {
 void CallWalk::visit_inputs(const Calls& calls) {
   const Both<std::span<const TensorPrint>> inputs{steps_[0]->inputs(*calls[0]),
                                                   steps_[1]->inputs(*calls[1])};
+  if (ledger_.is_resuming() && !lost_) lost_ = lost_tensor(ledger_, steps_, calls);
   if (trains_ && !any_learned(inputs[0])) return;
   bool learned_differs = inputs[0].size() != inputs[1].size();
   for (std::size_t i = 0; i < std::min(inputs[0].size(), inputs[1].size()); ++i) {
@@ -236,6 +238,10 @@ bool CallWalk::enter_suspect() {
 
 void CallWalk::account_for(const Items& items) {
   if (enter_suspect() || ledger_.has_diverged) return;
+  if (lost_ && items[0] != nullptr) {
+    ledger_.has_diverged = true;
+    return ledger_.add("lost tensor", *lost_);
+  }
   const bool is_data = unexplained_ && unexplained_->verdict == Verdict::state;
   // Other data that only an evaluation reads leaves the training as it was.
   ledger_.has_diverged = items[0] != nullptr;

@@ -37,6 +37,7 @@ class CallWalk {
   // These become roots if learned values differ afterwards.
   std::optional<Difference> changed_program_;
   std::optional<Difference> other_kernels_;
+  std::optional<Difference> lost_;
   std::optional<Difference> unexplained_;
 };
 

@@ -29,8 +29,9 @@ bool is_blank(const Reading* reading) {
 
 // State that is made on first use starts as zeros.
 bool are_same(Role role, const Both<const Reading*>& readings) {
-  if (readings[0] != nullptr && readings[1] != nullptr)
+  if (readings[0] != nullptr && readings[1] != nullptr) {
     return readings[0]->hash == readings[1]->hash;
+  }
   return role != Role::optimizer_state || (is_blank(readings[0]) && is_blank(readings[1]));
 }
 
@@ -67,6 +68,35 @@ std::string remedy_for(Role role, bool resumed) {
 }
 
 }  // namespace
+
+std::optional<Difference> lost_tensor(const Ledger& ledger, const Steps& steps,
+                                      const Calls& calls) {
+  const std::size_t later = *ledger.resumed;
+  const auto kept = steps[1 - later]->inputs(*calls[1 - later]);
+  const auto found = steps[later]->inputs(*calls[later]);
+  for (std::size_t i = 0; i < std::min(kept.size(), found.size()); ++i) {
+    // A single number is more likely to be a sum of losses, kept for printing.
+    const bool has_extents = kept[i].form.find(' ') != std::string_view::npos;
+    if (!kept[i].descent.learned || found[i].descent != record::Descent() || !has_extents ||
+        !found[i].name.empty() || kept[i].hash == found[i].hash) {
+      continue;
+    }
+    const bool follows_backward =
+        std::any_of(steps[later]->calls.data(), calls[later],
+                    [](const CallPrint& call) { return call.phase == record::Phase::backward; });
+    Difference difference =
+        state_difference(follows_backward ? "optimizer-state" : "parameters",
+                         {spot_of(*steps[0], *calls[0]), spot_of(*steps[1], *calls[1])}, later);
+    difference.operation = calls[later]->operation;
+    difference.tensor = fmt::format("an input, {}", found[i].form);
+    difference.detail =
+        fmt::format("{} has carried this tensor through its training, and {} starts it afresh.",
+                    kSideNames[1 - later], kSideNames[later]);
+    difference.remedy = "Save it in the checkpoint, and restore it.";
+    return difference;
+  }
+  return std::nullopt;
+}
 
 void CarriedState::compare(const Steps& steps) {
   for (const Role role : kCarried) compare_role(steps, role);
@@ -109,6 +139,7 @@ void CarriedState::compare_role(const Steps& steps, Role role) {
       blamed = *side;
     }
   }
+  drop_strays(role, steps, roots);
   if (!roots.empty()) enter(steps, role, roots, blamed);
   ledger_.has_diverged = ledger_.has_diverged || differs || !roots.empty();
   for (const auto& [model, lost] : unused) {
@@ -199,6 +230,7 @@ void CarriedState::compare_across(const Seam& seam, bool but_counts) {
       if (but_counts && role == Role::optimizer_state && number_in(found.readings[later])) continue;
       if (is_lost_across(seam, role, found)) roots.push_back(found);
     }
+    drop_strays(role, steps, roots);
     if (!roots.empty()) enter(steps, role, roots, later);
   }
 }
@@ -214,6 +246,34 @@ bool CarriedState::is_lost_across(const Seam& seam, Role role, const Found& foun
       seam.closing == nullptr ? nullptr : latest(find_item(*seam.closing, role, item->name));
   if (end != nullptr && are_same(role, {end, found.readings[later]})) return false;
   return is_root_at_start(role, found);
+}
+
+// Most, since Adam blows up the noise in a gradient that should be zero, as a bias's before a norm.
+// A checkpoint that other arithmetic made may have drifted far.
+bool CarriedState::may_have_drifted(const std::vector<Found>& roots) const {
+  const auto arithmetic_of = [&](std::size_t side) {
+    const record::Heading& heading = ledger_.sides[side].trace->heading;
+    Facts environment = heading.environment;
+    environment.erase("PYTHONHASHSEED");
+    return std::pair(heading.machine, environment);
+  };
+  const bool may_be_far = ledger_.resumed && arithmetic_of(0) != arithmetic_of(1);
+  const auto close = std::ranges::count_if(roots, [&](const Found& root) {
+    const auto [a, b] = root.readings;
+    return a != nullptr && b != nullptr &&
+           relative_distance(*a, *b).value_or(1) <= (may_be_far ? kUnrelated : kNear);
+  });
+  return 2 * static_cast<std::size_t>(close) > roots.size();
+}
+
+// After another history a few tensors may be unrelated, but a load that fails loses most of a kind.
+void CarriedState::drop_strays(Role role, const Steps& steps, std::vector<Found>& roots) const {
+  if (role == Role::parameter || !ledger_.has("carried 0")) return;
+  const auto all = static_cast<std::size_t>(std::ranges::count(steps[0]->items, role, &Item::role));
+  if (4 * roots.size() > all) return;
+  std::erase_if(roots, [](const Found& root) {
+    return !is_blank(root.readings[0]) && !is_blank(root.readings[1]);
+  });
 }
 
 Difference CarriedState::difference_of(const Steps& steps, Role role,
@@ -241,11 +301,7 @@ Difference CarriedState::difference_of(const Steps& steps, Role role,
   difference.detail = fmt::format("{} begins this step with {} {}.", kSideNames[blamed],
                                   is_lost ? "nothing, or zeros, for" : "other values in", what);
   difference.remedy = remedy_for(role, ledger_.resumed || !ledger_.is_first_step());
-  const bool is_near = all([](const Found& root) {
-    const auto [a, b] = root.readings;
-    return a != nullptr && b != nullptr && are_near(*a, *b);
-  });
-  if (is_near && role == Role::parameter && ledger_.is_first_step()) {
+  if (role == Role::parameter && ledger_.is_first_step() && may_have_drifted(roots)) {
     difference.verdict = Verdict::unproven;
     difference.cause.clear();
     difference.from_unseen = true;

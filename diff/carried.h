@@ -8,6 +8,10 @@
 
 namespace samebits::diff {
 
+// State that the program holds in a plain tensor, such as a hand-written momentum: an input of
+// these calls that is learned in the unbroken run, and newly made in the resumed one.
+std::optional<Difference> lost_tensor(const Ledger& ledger, const Steps& steps, const Calls& calls);
+
 class CarriedState {
  public:
   CarriedState(Ledger& ledger, Generators& generators) : ledger_(ledger), generators_(generators) {}
@@ -35,6 +39,8 @@ class CarriedState {
   bool is_root_at_start(Role role, const Found& found);
   [[nodiscard]] bool is_first_seen(Role role, const Items& items) const;
   [[nodiscard]] bool is_lost_across(const Seam& seam, Role role, const Found& found);
+  [[nodiscard]] bool may_have_drifted(const std::vector<Found>& roots) const;
+  void drop_strays(Role role, const Steps& steps, std::vector<Found>& roots) const;
   [[nodiscard]] Difference difference_of(const Steps& steps, Role role,
                                          const std::vector<Found>& roots, std::size_t blamed) const;
   void enter(const Steps& steps, Role role, const std::vector<Found>& roots, std::size_t blamed);

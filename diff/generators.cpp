@@ -37,6 +37,13 @@ const Spelling* spelling_of(std::string_view name) {
   return found == kSpellings.end() ? nullptr : found;
 }
 
+// Such draws leave their generators in other states.
+bool differ_in_shape(const Steps& steps, const Calls& calls) {
+  return calls[0]->operation == calls[1]->operation && calls[0]->draw->after != calls[1]->draw->after &&
+         !std::ranges::equal(steps[0]->outputs(*calls[0]), steps[1]->outputs(*calls[1]), {},
+                             &TensorPrint::form, &TensorPrint::form);
+}
+
 bool is_late(const Item* item) { return item != nullptr && item->seeding == Seeding::late; }
 
 }  // namespace
@@ -99,6 +106,12 @@ bool Generators::compare(const Calls& calls) {
   const bool same_values =
       std::ranges::equal(steps_[0]->outputs(*calls[0]), steps_[1]->outputs(*calls[1]), {},
                          &TensorPrint::hash, &TensorPrint::hash);
+  if (agree && differ_in_shape(steps_, calls)) {
+    // Another batch is a root of its own. Another model may be one that is never trained.
+    track.is_explained = track.is_explained || !draws_weights(*calls[1]);
+    track.extra = {1, spot_of(*steps_[1], *calls[1]), std::string(calls[1]->operation)};
+    return false;
+  }
   const bool same_draw = agree && same_values && draws[0].after == draws[1].after;
   if (track.is_explained || track.difference || same_draw) {
     return agree && !(track.is_explained && ledger_.has_cause("rng-layout"));

@@ -149,6 +149,11 @@ class PartComparison {
     compare_batches(ledger_, generators_, steps);
     const Items left = CarriedState::first_left_different(steps);
     if (left[0] == nullptr && (!calls.saw_unexplained() || ledger_.is_resuming())) return;
+    if (left[0] == nullptr && ledger_.resumed) {
+      return ledger_.set_aside(
+          "no-effect",
+          "Some values differ that the training does not use, such as a running sum of losses.");
+    }
     // Without calls, a framework's own generator is taken to reach the training if it is used.
     if (steps[0]->calls.empty() || steps[0]->calls.front().phase == record::Phase::optimizer) {
       if (generators_.explain(Effect::drawn_tensor)) ledger_.has_diverged = true;

@@ -138,11 +138,16 @@ void compare_constant_options(Ledger& ledger, const Seam& seam) {
   }
 }
 
-// Whether some batch other than `next` follows that one in this run.
-bool goes_on_otherwise(const History& history, std::uint64_t batch, std::uint64_t next) {
-  return std::ranges::adjacent_find(history.moments(), [&](const Moment& a, const Moment& b) {
-           return a.batch == batch && b.batch != next;
-         }) != history.moments().end();
+// The batches that follow this one in either run.
+std::set<std::uint64_t> successors_of(std::uint64_t batch, const Seam& seam) {
+  std::set<std::uint64_t> successors;
+  for (const History* history : {&seam.earlier, &seam.later}) {
+    const auto& moments = history->moments();
+    for (std::size_t i = 1; i < moments.size(); ++i) {
+      if (moments[i - 1].batch == batch) successors.insert(moments[i].batch);
+    }
+  }
+  return successors;
 }
 
 }  // namespace
@@ -155,18 +160,13 @@ void compare_schedules_across(Ledger& ledger, const Seam& seam) {
 }
 
 void compare_batches_across(Ledger& ledger, const Seam& seam) {
-  const auto& before = seam.earlier.first_moments();
+  const auto& before = seam.earlier.moments();
   const auto& after = seam.later.first_moments();
-  const auto [own, other] =
-      std::ranges::mismatch(before, after, {}, &Moment::batch, &Moment::batch);
-  const bool starts_again =
-      own - before.begin() > 1 && (own == before.end() || other == after.end());
-  if (!starts_again || after[0].batch == 0 || ledger.has_cause("rng-state")) return;
-  const std::uint64_t last = seam.earlier.moments().back().batch;
-  if (!goes_on_otherwise(seam.earlier, last, after[0].batch) &&
-      !goes_on_otherwise(seam.later, last, after[0].batch)) {
-    return;
-  }
+  if (after.size() < 2 || after[0].batch == 0 || ledger.has_cause("rng-state")) return;
+  const std::span start(after.data(), std::clamp<std::size_t>(before.size(), 2, after.size()));
+  if (std::ranges::search(before, start, {}, &Moment::batch, &Moment::batch).empty()) return;
+  const std::set<std::uint64_t> expected = successors_of(before.back().batch, seam);
+  if (expected.empty() || expected.contains(after[0].batch)) return;
   const std::size_t later = *ledger.resumed;
   const Items items{first_item(*seam.steps[0], Role::batch),
                     first_item(*seam.steps[1], Role::batch)};
@@ -174,7 +174,7 @@ void compare_batches_across(Ledger& ledger, const Seam& seam) {
       "data", {spot_of(*seam.steps[0], items[0]), spot_of(*seam.steps[1], items[1])}, later);
   difference.tensor = items[later]->name;
   difference.detail = fmt::format(
-      "{} starts again with {}'s first batches, and not with the one that follows its last.",
+      "{} goes back to batches that {} has had, and not on to the one that follows its last.",
       kSideNames[later], kSideNames[1 - later]);
   difference.remedy =
       "Resume the data where it stopped: save the epoch, the place within it, and the state of the "

@@ -90,7 +90,7 @@ void Scribe::read_arguments(OpenCall& call, Data arguments) {
     if (loads || call.phase == Phase::optimizer) {
       memory.found_in = 0;
     } else if (call.trains && call.phase == Phase::forward && !call.records &&
-               (memory.is_state || recorder_.step().number == 1)) {
+               (memory.is_state || recorder_.step().number == 1 || !memory.lineage.descent.drawn)) {
       holdings_.keep_as_found(memory, datum.view, stamp_);
     } else if (use == Use::statistics) {
       holdings_.keep_as_found(memory, datum.view, stamp_);

@@ -56,7 +56,9 @@ def target_of(code: CodeType, offset: int) -> str | None:
                 variable = variable_of(instruction, 0)
                 return None if returns(code, variable) else variable
             has_loop_variable = False
-        elif instruction.opname in ("POP_TOP", "STORE_SUBSCR") and not has_loop_variable:
+        elif (
+            instruction.opname in ("POP_TOP", "STORE_SUBSCR", "GET_ITER") and not has_loop_variable
+        ):
             break
     return ""
 

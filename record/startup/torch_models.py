@@ -96,7 +96,9 @@ class Models:
                     trained.add(origin)
         self.parameter_names = list(self.names.values())
         self.layout = self.current_layout()
-        self.sources = [(*key, library.joined(names)) for key, names in self.by_source.items() if names]
+        self.sources = [
+            (*key, library.joined(names)) for key, names in self.by_source.items() if names
+        ]
 
     def add(self, model: Any, prefix: str, seen: set[int]) -> bool:
         """Whether it has tensors that no earlier model has."""
