@@ -17,6 +17,29 @@ bool descends_from_arithmetic(const Ledger& ledger, const Items& items) {
   return are_near(a, b) || (is_few && !ledger.is_first_step());
 }
 
+// State that a program carries in a plain tensor comes from outside in a resumed run's first step,
+// and shifts the names after it. So of the longer batch, what has no equal in form is left out.
+std::vector<Items> batches_of(const Steps& steps) {
+  Both<std::vector<const Item*>> own;
+  for (const std::size_t side : {0, 1}) {
+    for (const Item& item : steps[side]->items) {
+      if (item.role == Role::batch) own[side].push_back(&item);
+    }
+  }
+  if (own[0].size() == own[1].size()) return items_of(steps, Role::batch);
+  const std::size_t longer = own[0].size() > own[1].size() ? 0 : 1;
+  std::size_t spare = own[longer].size() - own[1 - longer].size();
+  std::vector<Items> pairs;
+  auto next = own[longer].begin();
+  for (const Item* item : own[1 - longer]) {
+    for (; spare > 0 && (*next)->form != item->form; --spare) ++next;
+    Items& pair = pairs.emplace_back();
+    pair[longer] = *next++;
+    pair[1 - longer] = item;
+  }
+  return pairs;
+}
+
 Difference batch_difference(const Ledger& ledger, const Steps& steps, const Items& items,
                             bool others_agree) {
   Difference difference =
@@ -53,7 +76,7 @@ Difference batch_difference(const Ledger& ledger, const Steps& steps, const Item
 void compare_batches(Ledger& ledger, Generators& generators, const Steps& steps) {
   const Both<std::int64_t> samples{steps[0]->samples, steps[1]->samples};
   bool others_agree = false;
-  for (const Items& items : items_of(steps, Role::batch)) {
+  for (const Items& items : batches_of(steps)) {
     if (earliest(items[0]) == nullptr || earliest(items[1]) == nullptr) continue;
     ++ledger.compared().items;
     if (earliest(items[0])->hash == earliest(items[1])->hash) {

@@ -78,7 +78,9 @@ std::optional<Difference> lost_tensor(const Ledger& ledger, const Steps& steps,
     // A single number is more likely to be a sum of losses, kept for printing.
     const bool has_extents = kept[i].form.find(' ') != std::string_view::npos;
     if (!kept[i].descent.learned || found[i].descent != record::Descent() || !has_extents ||
-        !found[i].name.empty() || kept[i].hash == found[i].hash) {
+        (!found[i].name.empty() &&
+         find_item(*steps[later], Role::batch, found[i].name) == nullptr) ||
+        kept[i].hash == found[i].hash) {
       continue;
     }
     const bool follows_backward =

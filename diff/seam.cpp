@@ -101,6 +101,20 @@ void compare_rate(Ledger& ledger, const Seam& seam) {
   ledger.add("schedule", std::move(difference));
 }
 
+// A scheduler that was built with an offset counts from 0 again, and its rates go on. One that was
+// lost repeats the first run's rates, or their ratios.
+bool rates_go_on(const Seam& seam) {
+  const auto& first = seam.earlier.first_moments();
+  const auto& last = seam.earlier.moments();
+  const auto& next = seam.later.first_moments();
+  if (first.size() < 2 || next.size() < 2) return false;
+  const auto rate = [](const Moment& moment) { return moment.rate.value_or(0); };
+  const bool repeats = are_one_rate(rate(next[1]), rate(first[1])) ||
+                       are_one_rate(rate(next[1]) * rate(first[0]), rate(first[1]) * rate(next[0]));
+  const double pace = (rate(next[1]) - rate(next[0])) / (rate(next[0]) - rate(last.back()));
+  return !repeats && pace > 0.5 && pace < 2;
+}
+
 void compare_counts(Ledger& ledger, const Seam& seam) {
   const std::size_t later = *ledger.resumed;
   for (const Items& items : items_of(seam.steps, Role::count)) {
@@ -109,7 +123,7 @@ void compare_counts(Ledger& ledger, const Seam& seam) {
     const auto expected = seam.earlier.next_counts().find(items[later]->name);
     if (expected == seam.earlier.next_counts().end()) continue;
     ++ledger.compared().items;
-    if (*found == expected->second) continue;
+    if (*found == expected->second || (*found == 0 && rates_go_on(seam))) continue;
     ledger.add("schedule", schedule_difference(seam.steps, items, later, *found, expected->second));
   }
 }

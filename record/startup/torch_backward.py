@@ -27,6 +27,8 @@ def named_tensors(name: str, value: Any, depth: int = 2) -> Iterator[tuple[str, 
     elif issubclass(kind, torch.nn.Module):
         for path, parameter in value.named_parameters():
             yield f"{name}.{path}", parameter, (name, value)
+    elif kind is dict and any(type(item) is int for item in value.values()):
+        return  # a checkpoint, whose keys only a resumed run would name its tensors by
     elif depth > 0 and kind in (list, tuple, dict) and len(value) <= MOST_SEARCHED:
         for key, item in list(value.items() if kind is dict else enumerate(value)):
             if isinstance(key, (int, str)):
