@@ -20,7 +20,8 @@ States last_states(const Seam& seam, const Item& last) {
     }
   }
   for (const CallPrint& call : seam.closing->calls) {
-    if (call.draw) states.insert({call.draw->before, call.draw->after});
+    if (!call.draw || call.draw->generator != last.name) continue;
+    states.insert({call.draw->before, call.draw->after});
   }
   return states;
 }
@@ -28,7 +29,7 @@ States last_states(const Seam& seam, const Item& last) {
 // By being restored, or by making the earlier run's draws again.
 bool passes_through(const Step& first, const Item& item, const States& states) {
   const auto is_reached = [&](const CallPrint& call) {
-    return call.draw && states.contains(call.draw->before);
+    return call.draw && call.draw->generator == item.name && states.contains(call.draw->before);
   };
   return states.contains(item.before->hash) || states.contains(latest(&item)->hash) ||
          std::ranges::any_of(first.calls, is_reached);

@@ -31,7 +31,10 @@ class MadeUpRun : public record::Trace {
     for (int i = begin; i < end; ++i) {
       Step& step = steps_.emplace_back();
       step.number = i - begin + 1;
-      step.items.push_back({.role = Role::parameter, .name = "weight", .before = reading_of(i + 100), .after = reading_of(i + 101)});
+      step.items.push_back({.role = Role::parameter,
+                            .name = "weight",
+                            .before = reading_of(i + 100),
+                            .after = reading_of(i + 101)});
       add(step, i, i == begin);
     }
     parts.push_back({.steps = end - begin});
@@ -59,14 +62,17 @@ class MadeUpRun : public record::Trace {
 
 Causes causes_between(const MadeUpRun& a, const MadeUpRun& b) {
   Causes causes;
-  for (const Difference& one : compare_parts({{{&a, a.parts.data()}, {&b, b.parts.data()}}}).differences) {
+  for (const Difference& one :
+       compare_parts({{{&a, a.parts.data()}, {&b, b.parts.data()}}}).differences) {
     causes.push_back(one.verdict == Verdict::unproven ? "unproven" : one.cause);
   }
   return causes;
 }
 
 Addition rated(double (*schedule)(int), int shift = 0) {
-  return [=](Step& step, int i, bool) { step.items.push_back(numbered(Role::rate, "lr", schedule(i + shift))); };
+  return [=](Step& step, int i, bool) {
+    step.items.push_back(numbered(Role::rate, "lr", schedule(i + shift)));
+  };
 }
 
 double cosine(int i) { return 1 + std::cos(i / 10.0); }
@@ -76,14 +82,17 @@ double halved(int i) { return std::ldexp(1, -(i / 5)); }
 TEST(Resume, AHandWrittenRateThatGoesOnIsNoDifference) {
   for (const auto schedule : {cosine, peaked, halved}) {
     for (int stop = 6; stop < 16; ++stop) {
-      EXPECT_EQ(causes_between({0, stop, rated(schedule)}, {stop, 19, rated(schedule)}), Causes()) << stop;
+      EXPECT_EQ(causes_between({0, stop, rated(schedule)}, {stop, 19, rated(schedule)}), Causes())
+          << stop;
     }
   }
 }
 
 TEST(Resume, AHandWrittenRateThatRepeatsSkipsOrStartsAgain) {
   for (const int shift : {-1, 1, -10}) {
-    EXPECT_EQ(causes_between({0, 10, rated(cosine)}, {10, 20, rated(cosine, shift)}), Causes{"schedule"}) << shift;
+    EXPECT_EQ(causes_between({0, 10, rated(cosine)}, {10, 20, rated(cosine, shift)}),
+              Causes{"schedule"})
+        << shift;
   }
 }
 
@@ -107,7 +116,11 @@ TEST(Resume, ASchedulersCountMattersOnlyThroughItsRates) {
 Addition drawing(const std::function<int(int, bool)>& seed_at) {
   return [=, state = 0](Step& step, int i, bool is_first) mutable {
     if (const int seed = seed_at(i, is_first)) state = 100 * seed;
-    step.items.push_back({.role = Role::generator, .name = "numpy", .before = reading_of(state), .after = reading_of(state + 1), .seeding = Seeding::seeded});
+    step.items.push_back({.role = Role::generator,
+                          .name = "numpy",
+                          .before = reading_of(state),
+                          .after = reading_of(state + 1),
+                          .seeding = Seeding::seeded});
     ++state;
   };
 }
@@ -116,7 +129,9 @@ TEST(Resume, AGeneratorNeedNotBeRestoredIfEachEpochSeedsIt) {
   const auto by_epoch = [](int shift) {
     return drawing([=](int i, bool) { return i % 5 == 0 ? 1 + ((i + shift) / 5) : 0; });
   };
-  const auto once = [](int seed) { return drawing([=](int, bool is_first) { return is_first ? seed : 0; }); };
+  const auto once = [](int seed) {
+    return drawing([=](int, bool is_first) { return is_first ? seed : 0; });
+  };
   EXPECT_EQ(causes_between({0, 10, by_epoch(0)}, {10, 20, by_epoch(0)}), Causes());
   EXPECT_EQ(causes_between({0, 10, by_epoch(0)}, {10, 20, by_epoch(-10)}), Causes{"rng-state"});
   EXPECT_EQ(causes_between({0, 10, once(1)}, {10, 20, once(1)}), Causes{"rng-state"});
@@ -126,7 +141,8 @@ TEST(Resume, AGeneratorNeedNotBeRestoredIfEachEpochSeedsIt) {
 TEST(Resume, DataThatStartsAgainMidEpoch) {
   const auto in_order = [](int shift) -> Addition {
     return [=](Step& step, int i, bool) {
-      step.items.push_back({.role = Role::batch, .name = "x", .before = reading_of((i + shift) % 8)});
+      step.items.push_back(
+          {.role = Role::batch, .name = "x", .before = reading_of((i + shift) % 8)});
     };
   };
   EXPECT_EQ(causes_between({0, 5, in_order(0)}, {5, 20, in_order(0)}), Causes());
@@ -145,7 +161,8 @@ TEST(Resume, ACheckpointOfOtherArithmeticIsLinedUpAndNotCalledState) {
   const MadeUpRun whole(0, 20, [](Step&, int, bool) {});
   const MadeUpRun resumed(7, 20, rounded);
   EXPECT_EQ(causes_between(whole, resumed), Causes{"unproven"});
-  const Outcome outcome = compare_parts({{{&whole, whole.parts.data()}, {&resumed, resumed.parts.data()}}});
+  const Outcome outcome =
+      compare_parts({{{&whole, whole.parts.data()}, {&resumed, resumed.parts.data()}}});
   EXPECT_EQ(outcome.compared.front().first_steps[0], 8);
 }
 

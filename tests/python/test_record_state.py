@@ -70,7 +70,7 @@ UNUSUAL = """
     print([reference() for reference in references])
 """
 
-# Two optimizers, an averaged copy, clipping after the step, a hand-written rate and NumPy's batches.
+# Two optimizers, an averaged copy, clipping after the step, a hand-written rate, NumPy's batches.
 ADVERSARIES = """
     import copy, sys
     import numpy as np, torch
