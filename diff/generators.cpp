@@ -39,7 +39,8 @@ const Spelling* spelling_of(std::string_view name) {
 
 // Such draws leave their generators in other states.
 bool differ_in_shape(const Steps& steps, const Calls& calls) {
-  return calls[0]->operation == calls[1]->operation && calls[0]->draw->after != calls[1]->draw->after &&
+  return calls[0]->operation == calls[1]->operation &&
+         calls[0]->draw->after != calls[1]->draw->after &&
          !std::ranges::equal(steps[0]->outputs(*calls[0]), steps[1]->outputs(*calls[1]), {},
                              &TensorPrint::form, &TensorPrint::form);
 }

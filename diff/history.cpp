@@ -42,6 +42,11 @@ void note(Names& names, std::string_view name) {
 
 bool draws_a_seed(const CallPrint& call) { return call.operation.starts_with("aten::random_"); }
 
+bool draws_weights(const CallPrint& call) {
+  return call.module.empty() && (call.operation.starts_with("aten::uniform_") ||
+                                 call.operation.starts_with("aten::normal_"));
+}
+
 void Gathered::update(const Step& step) {
   take_over(step);
   for (const Item& item : step.items) put(item, step, true);

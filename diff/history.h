@@ -16,6 +16,8 @@ using Names = std::set<std::string, std::less<>>;
 Counts counts_of(const Step& step);
 // A DataLoader does so whether or not it shuffles. If it does, a new generator gets that seed.
 bool draws_a_seed(const CallPrint& call);
+// Whether it draws as the building of a layer does.
+bool draws_weights(const CallPrint& call);
 
 // State from several steps, since each step has only that of its own optimizer.
 class Gathered {

@@ -46,11 +46,9 @@ const CallPrint* initialisation_after(const Seam& seam, const Step& first, std::
       is_restored = true;
       found = nullptr;
     }
-    const bool fills =
-        call.operation.starts_with("aten::uniform_") || call.operation.starts_with("aten::normal_");
     const bool recurs = seam.earlier.use_of(name).later_draws.contains(call.operation) ||
                         seam.later.use_of(name).later_draws.contains(call.operation);
-    if (is_restored && found == nullptr && fills && call.module.empty() && !recurs) found = &call;
+    if (is_restored && found == nullptr && draws_weights(call) && !recurs) found = &call;
   }
   return found;
 }
