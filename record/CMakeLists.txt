@@ -9,7 +9,8 @@ samebits_ship(samebits_record_data ${startup})
 samebits_library(record SOURCES options.cpp recorder.cpp
   PUBLIC samebits_trace_file samebits_audit)
 add_dependencies(samebits_record samebits_record_data)
-samebits_unit(samebits_record calls calls/arguments.cpp calls/batches.cpp calls/exchange.cpp
+samebits_unit(samebits_record calls calls/arguments.cpp calls/batches.cpp calls/entering.cpp
+  calls/exchange.cpp
   calls/flow.cpp calls/habits.cpp calls/holdings.cpp calls/ledger.cpp calls/memory.cpp
   calls/sampler.cpp calls/scribe.cpp calls/views.cpp)
 target_sources(samebits_record PRIVATE calls/judging.cpp)

@@ -24,7 +24,7 @@ std::int64_t samples_among(const std::vector<std::int64_t>& extents) {
   return best == extents.end() ? 0 : *best;
 }
 
-void fold_into(Item& item, const Batches::Origin& origin) {
+void fold_into(Item& item, const Origin& origin) {
   Reading& reading = *item.before;
   const bool has_recipe = reading.recipe != 0 && origin.reading.recipe != 0;
   reading = {.hash = chained(reading.hash, origin.reading.hash),
@@ -34,13 +34,7 @@ void fold_into(Item& item, const Batches::Origin& origin) {
 
 }  // namespace
 
-std::optional<std::uint32_t> Batches::add(const Origin& origin) {
-  if (origins_.size() == kMostEntries) return std::nullopt;
-  origins_.push_back(origin);
-  return origins_.size() - 1;
-}
-
-void Batches::use(std::uint32_t origin, std::uint64_t node, const SourceLine& source) {
+void Batches::use(const Origin& origin, std::uint64_t node, const SourceLine& source) {
   if (entries_.size() < kMostEntries) entries_.push_back({origin, node, source});
 }
 
@@ -54,14 +48,15 @@ void Batches::node_runs(std::uint64_t node) {
 }
 
 void Batches::complete(Recorder& recorder, const std::function<bool(const Origin&)>& is_state,
-                       const std::function<void(const Origin&, Text)>& named) const {
-  std::set<std::tuple<std::uint64_t, std::int64_t, std::uint64_t>> met;
+                       const std::function<void(const Origin&, Text)>& named) {
+  std::ranges::stable_partition(entries_, [](const Entry& one) { return !one.origin.is_modelled; });
+  std::set<std::pair<Spot, std::uint64_t>> met;
   std::map<const Pass*, std::vector<std::int64_t>> extents;
   for (const Entry& entry : entries_) {
-    const Origin& origin = origins_[entry.origin];
+    const Origin& origin = entry.origin;
     const auto pass = std::ranges::lower_bound(passes_, entry.node, {}, &Pass::last);
     if (pass == passes_.end() || entry.node < pass->first || is_state(origin) ||
-        !met.emplace(origin.storage, origin.first_byte, origin.reading.hash).second) {
+        !met.emplace(origin.spot, origin.reading.hash).second) {
       continue;
     }
     if (origin.extent > 0) extents[&*pass].push_back(origin.extent);
@@ -71,7 +66,7 @@ void Batches::complete(Recorder& recorder, const std::function<bool(const Origin
     if (met.size() > kMostBatchItems) {
       fold_into(item, origin);
     } else {
-      item.form = origin.form;
+      item.form = recorder.keep(origin.form.data());
       item.before = origin.reading;
       item.descent = origin.descent;
       item.source = entry.source;
@@ -82,7 +77,6 @@ void Batches::complete(Recorder& recorder, const std::function<bool(const Origin
 }
 
 void Batches::clear() {
-  origins_.clear();
   entries_.clear();
   passes_.clear();
 }

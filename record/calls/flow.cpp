@@ -59,6 +59,7 @@ void Scribe::begin(OpenCall& call, std::uint32_t op, const calls::Scene& scene, 
   text_.clear();
   append_options(*call.habits, arguments, text_);
   call.options = recorder_.keep(text_);
+  call.is_modelled = in_module && call.habits->is_layer;
   read_arguments(call, arguments);
   if (call.phase == Phase::forward && scene.printed) note_batch(call, arguments);
   if (call.phase != Phase::forward && call.lineage.descent.learned) call.lineage.recipe = 0;
@@ -106,6 +107,7 @@ void Scribe::read_input(OpenCall& call, const calls::Datum& datum, bool initiali
   const bool selects = call.habits->moves && call.habits->effect != Effect::copies &&
                        !memory.lineage.descent.learned;
   const Look look = ledger_.read(memory, view, selects);
+  call.is_modelled = call.is_modelled || memory.is_modelled;
   // Building a model reads its tensors too.
   if (call.trains || call.records || call.phase != Phase::forward || recorder_.step().number > 1) {
     holdings_.note_use(memory, stamp_);
@@ -118,51 +120,6 @@ void Scribe::read_input(OpenCall& call, const calls::Datum& datum, bool initiali
   add_to(call.lineage, spared ? Lineage{1, look.lineage.descent} : look.lineage);
   call.inputs.push_back({&memory, spot_of(memory, view), look, form_text(view), datum.slot,
                          covers_storage(view) ? geometry_of(view) : 0, view.format});
-}
-
-std::optional<std::uint32_t> Scribe::origin_of(const OpenCall& call, const OpenCall::Operand& input,
-                                               const View& view) {
-  Memory& memory = *input.memory;
-  if (memory.made_in_module) {
-    return memory.origin_in == stamp_ ? std::optional(memory.origin) : std::nullopt;
-  }
-  Reading reading{input.look.hash, input.look.lineage.recipe};
-  if (input.look.hash != 0 && std::cmp_greater_equal(elements_of(view), kLeastSketched)) {
-    reading = ledger_.reading_of(memory, view, input.look);
-  }
-  // A composite such as `linear` folds the leading dimensions of what it is given.
-  std::int64_t extent = view.rank > 0 ? view.shape[0] : 0;
-  if (view.storage == call.scene.lead) extent = call.scene.lead_extent;
-  return batches_.add({input.spot.storage, input.spot.byte, reading, input.form,
-                       input.look.lineage.descent, extent});
-}
-
-// What a module makes of a batch before it meets anything learned stands for that batch.
-void Scribe::note_batch(OpenCall& call, Data arguments) {
-  const bool passes_on = call.scene.module.size > 0 && !call.lineage.descent.learned;
-  if (!call.records && !passes_on) return;
-  auto input = call.inputs.begin();
-  for (const calls::Datum& datum : arguments) {
-    if (input == call.inputs.end()) return;
-    if (datum.kind != Kind::tensor || datum.slot != input->slot) continue;
-    const OpenCall::Operand& operand = *input++;
-    const Use use = call.habits->slots[datum.slot].use;
-    const bool is_bias = call.inputs.size() == 3 && call.habits->op.name == "aten::addmm" &&
-                         datum.slot == 0 && !call.records;
-    if (operand.look.lineage.descent.learned || !operand.look.defined || use == Use::statistics ||
-        is_bias) {
-      continue;
-    }
-    const std::optional<std::uint32_t> origin = origin_of(call, operand, datum.view);
-    if (!origin) continue;
-    if (!call.records) {
-      call.origin = origin;
-      return;
-    }
-    const calls::Scene& scene = call.scene;
-    batches_.use(*origin, scene.next_node,
-                 recorder_.keep({scene.file.data, scene.file.size}, scene.line));
-  }
 }
 
 // Attention is tagged as random for its dropout alone.
@@ -245,9 +202,9 @@ OpenCall::Operand Scribe::write_output(const OpenCall& call, const calls::Datum&
   }
   if (slot.returned || slot.use == Use::overwritten) {
     memory.made_in_module = call.scene.module.size > 0;
-    memory.origin_in = call.origin ? call.stamp : 0;
-    memory.origin = call.origin.value_or(0);
+    memory.origin = call.origin;
   }
+  memory.is_modelled = call.is_modelled;
   if (call.phase == Phase::optimizer) memory.written_in_optimizer = stamp_;
   return {&memory, spot_of(memory, view), look, form_text(view), datum.slot, 0, view.format};
 }

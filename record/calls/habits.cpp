@@ -82,7 +82,8 @@ Habits::Habits(const Operator& op)
       full_name(op.full_name()),
       name_hash(Hash().add(op.name).value()),
       effect(effect_of(op)),
-      moves(effect == Effect::copies || aten::only_moves_data(op)) {}
+      moves(effect == Effect::copies || aten::only_moves_data(op)),
+      is_layer(is_among(op, "*mm convolution embedding *rnn* _transformer_*")) {}
 
 void Habits::add_slot(std::string slot_name, int traits) {
   const bool returned = (traits & calls::kReturned) != 0;

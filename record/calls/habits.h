@@ -48,6 +48,7 @@ struct Habits {
   std::uint64_t name_hash;  // the same for every overload
   Effect effect;
   bool moves;
+  bool is_layer;  // in a module, it applies weights
   std::vector<Slot> slots;
 };
 

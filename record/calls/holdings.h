@@ -6,14 +6,6 @@
 
 namespace samebits::record {
 
-// Where in which storage a view begins.
-struct Spot {
-  std::uint64_t storage = 0;  // a Memory's serial
-  std::int64_t byte = 0;
-
-  auto operator<=>(const Spot&) const = default;
-};
-
 inline Spot spot_of(const Memory& memory, const View& view) {
   return {memory.serial, view.offset * element_bytes(view)};
 }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "record/calls/exchange.h"
+#include "record/calls/origin.h"
 #include "record/calls/views.h"
 
 namespace samebits::record {
@@ -66,10 +67,10 @@ struct Memory {
   // The rest is the Scribe's. Steps are numbered by its stamps.
   bool is_state = false;
   bool made_in_module = false;
+  bool is_modelled = false;  // as an Origin is
   std::uint64_t used_in = 0;
   std::uint64_t written_in_optimizer = 0;
-  std::uint64_t origin_in = 0;
-  std::uint32_t origin = 0;  // in that step's Batches
+  std::optional<Origin> origin;  // what a module made it of, if that came from outside
   std::uint64_t found_in = 0;
   std::uint64_t found_geometry = 0;
   Reading found;  // before the training changed it in that step

@@ -32,7 +32,8 @@ struct OpenCall {
   Text options;
   std::uint64_t unwanted = 0;
   std::optional<Draw> draw;
-  std::optional<std::uint32_t> origin;  // in the Batches, of what it makes
+  std::optional<Origin> origin;  // these two are for what it makes, as in a Memory
+  bool is_modelled = false;
 };
 
 }  // namespace samebits::record

@@ -169,13 +169,10 @@ void Scribe::describe(const std::string& device, Description description) {
 
 void Scribe::complete(Step& step) {
   holdings_.settle(has_trained_ && !is_blind_ && !had_opaque_call_);
-  const auto spot = [](const Batches::Origin& origin) {
-    return Spot{origin.storage, origin.first_byte};
-  };
   std::vector<std::pair<Spot, Text>> batch;
   batches_.complete(
-      recorder_, [&](const auto& origin) { return !holdings_.name_at(spot(origin)).empty(); },
-      [&](const auto& origin, Text name) { batch.emplace_back(spot(origin), name); });
+      recorder_, [&](const auto& origin) { return !holdings_.name_at(origin.spot).empty(); },
+      [&](const auto& origin, Text name) { batch.emplace_back(origin.spot, name); });
   for (const auto& [where, name] : batch) holdings_.add_name(where, name);
   for (std::size_t i = 0; i < std::min(spots_.size(), step.tensors.size()); ++i) {
     step.tensors[i].name = holdings_.name_at(spots_[i]);

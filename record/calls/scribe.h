@@ -55,8 +55,8 @@ class Scribe final : public Contributor {
   void read_arguments(OpenCall& call, Data arguments);
   void read_input(OpenCall& call, const calls::Datum& datum, bool initialises);
   void note_batch(OpenCall& call, Data arguments);
-  std::optional<std::uint32_t> origin_of(const OpenCall& call, const OpenCall::Operand& input,
-                                         const View& view);
+  std::optional<Origin> origin_of(const OpenCall& call, const OpenCall::Operand& input,
+                                  const View& view);
   void end_draw(OpenCall& call, Data results);
   void end_unseen(const OpenCall& call, const View& view);
   std::uint64_t hash_of_output(const OpenCall& call, Memory& memory, const View& view);

@@ -171,4 +171,5 @@ def attach() -> None:
         return original(*arguments, **options)
 
     torch.autograd._engine_run_backward = run_and_note
-    sources.wrap(torch.optim.Optimizer, "add_param_group", note_optimizer)
+    for method in ("add_param_group", "__setstate__"):  # one is built, or unpickled
+        sources.wrap(torch.optim.Optimizer, method, note_optimizer)

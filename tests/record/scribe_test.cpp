@@ -214,6 +214,24 @@ TEST_F(ScribeTest, TheBatchIsWhatEnteredTheModel) {
   EXPECT_EQ(step.samples, 2);
 }
 
+TEST_F(ScribeTest, WhatATeacherMakesComesLastInTheBatch) {
+  Array& weight = array({1, 1});
+  Array& guess = array({6, 8});
+  Array& target = array({5, 7});
+  Array& labels = array({0, 1});
+  weight.learned = true;
+  module = "teacher";
+  call("mm", {array({3, 4}).view(), array({2, 2}).view()}, guess.view());
+  module = "";
+  call("softmax", {guess.view()}, target.view());
+  call("mul", {target.view(), labels.view(), weight.view()}, array({0, 7}).view());
+  scribe.node_runs(0);
+  scribe.complete(step);
+  ASSERT_EQ(step.items.size(), 2);
+  EXPECT_EQ(step.items[0].before->hash, summary_of(labels.view(), {}).hash);
+  EXPECT_EQ(step.items[1].before->hash, summary_of(target.view(), {}).hash);
+}
+
 TEST_F(ScribeTest, AnotherProcessRecoversTheLineageOfSharedMemory) {
   Array& sent = array({3, 4});
   sent.shared = true;

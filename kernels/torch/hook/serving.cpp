@@ -1,9 +1,13 @@
 #include "kernels/torch/hook/serving.h"
 
+#include <ATen/Parallel.h>
 #include <c10/util/Exception.h>
+#include <unistd.h>
 
 #include <atomic>
 
+#include "core/error.h"
+#include "kernels/torch/hook/loaded.h"
 #include "kernels/torch/hook/rerun.h"
 #include "kernels/torch/hook/switches.h"
 
@@ -11,6 +15,16 @@ namespace samebits::hook {
 namespace {
 
 std::atomic<bool> flushing_was_requested = false;
+
+const pid_t loading_process = getpid();
+
+// GNU OpenMP waits for the threads that a fork has lost. A probe may be large enough to use them,
+// where the program's own calls are not. LLVM's and Intel's start new ones.
+bool may_hang_in_parallel() {
+  static const bool is_gnus =
+      loaded_function<void()>("libtorch_cpu.so", "__kmpc_fork_call") == nullptr;
+  return is_gnus && getpid() != loading_process && at::get_num_threads() > 1;
+}
 
 template <class Work>
 bool answer(HookReply reply, Work work) {
@@ -34,7 +48,10 @@ bool answer(HookReply reply, Work work) {
 }
 
 bool serve_rerun(HookBytes call, HookReply reply) {
-  return answer(reply, [&] { return run_operator(Unpacker({call.data, call.size}).call()); });
+  return answer(reply, [&] {
+    if (may_hang_in_parallel()) throw Unsupported("it could hang if it were rerun in a fork");
+    return run_operator(Unpacker({call.data, call.size}).call());
+  });
 }
 
 bool serve_description(HookBytes device, HookReply reply) {

@@ -1,5 +1,6 @@
 #include "kernels/torch/hook/values.h"
 
+#include <ATen/ops/empty.h>
 #include <ATen/ops/from_blob.h>
 
 #include <algorithm>
@@ -163,9 +164,11 @@ at::Tensor tensor_of(const Operand& operand) {
     offset /= 2;
   }
   const auto length = static_cast<std::int64_t>(tensor.storage().size() / c10::elementSize(type));
-  at::Tensor placed = at::from_blob(tensor.storage().data(), {length}, at::dtype(type))
-                          .to(at::Device(operand.device), type, /*non_blocking=*/false, true)
-                          .as_strided(shape, strides, offset);
+  const at::Device device(operand.device);
+  // PyTorch's own copy would start OpenMP's threads, after which the program's forks may hang.
+  at::Tensor placed = at::empty({length}, at::dtype(type));
+  std::copy_n(tensor.storage().data(), placed.nbytes(), static_cast<std::byte*>(placed.data_ptr()));
+  placed = placed.to(device).as_strided(shape, strides, offset);
   if (operand.number) placed.unsafeGetTensorImpl()->set_wrapped_number(true);
   return placed;
 }
