@@ -118,6 +118,8 @@ class Step {
       if (outline()) taken = admit();
       if (watch_.follower != nullptr) watch_.follower->rests();
     });
+    // PyTorch then spares its operators the boxing of their arguments. A profiler must see them.
+    if (watch_.follower != nullptr && !at::hasThreadLocalCallbacks()) unobserved_.emplace();
     return taken;
   }
 
@@ -225,6 +227,7 @@ class Step {
   std::vector<std::optional<at::Device>> devices_;
   std::vector<Taken> taken_;
   Unwatched unwatched_;
+  std::optional<at::DisableRecordFunctionGuard> unobserved_;
 };
 
 thread_local std::optional<Step> open_step;
