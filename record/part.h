@@ -35,7 +35,6 @@ inline constexpr const char* kSeed = "seed";    // which the loader drew for its
 inline constexpr const char* kTrialId = "trial id";    // differs from run to run
 inline constexpr const char* kSearched = "searched/";  // then a path in the configuration
 inline constexpr const char* kFixed = "fixed/";        // the same, with a hash for its value
-inline constexpr const char* kReused = "reused";  // there if its actor ran another trial before
 // Then the name of a generator that the sampling drew from. The value is a hash of its state, or
 // empty if nothing had seeded it.
 inline constexpr const char* kDrawn = "drawn/";

@@ -89,19 +89,43 @@ Difference drivers_difference(const Both<std::vector<const Part*>>& proposals,
   return difference;
 }
 
-void word_for_trial(const Both<const Part*>& trials, Difference& difference) {
-  const Part& trial = *trials[difference.blamed];
-  const Spot start = spot_in(trial);
-  Spot& spot = difference.spots[difference.blamed];
+// One root stands for all the generators that a trial did not seed. A worker has its own advice.
+void word_for_trial(const Both<const Part*>& trials, std::vector<Difference>& differences) {
+  const auto is_own = [](const Difference& difference) {
+    return difference.cause == "unseeded" && difference.process.empty();
+  };
+  const auto root = std::ranges::find_if(differences, is_own);
+  if (root == differences.end()) return;
+  std::vector<std::string> generators;
+  std::string remedies;
+  for (const Difference& difference : differences) {
+    if (!is_own(difference)) continue;
+    if (!generators.empty()) root->more_tensors.push_back(difference.tensor);
+    generators.push_back(generator_text(difference.tensor));
+    const std::string remedy = seeding_remedy(difference.tensor);
+    if (remedies.find(remedy) == std::string::npos) remedies += " " + remedy;
+  }
+  const Spot start = spot_in(*trials[root->blamed]);
+  Spot& spot = root->spots[root->blamed];
   if (spot.file.empty()) std::tie(spot.file, spot.line) = std::tie(start.file, start.line);
-  difference.figures["unseeded"] = "trial";
-  difference.detail = fmt::format(
+  root->figures["unseeded"] = "trial";
+  root->detail = fmt::format(
       "The trial never seeds {}. It runs in an actor, which no seed set outside it reaches; a "
       "reused one goes on from wherever the trial before left off.",
-      generator_text(difference.tensor));
-  difference.remedy = fmt::format("Seed each trial first thing{}. {}",
-                                  start.file.empty() ? "" : ", at " + line_text(start),
-                                  seeding_remedy(difference.tensor));
+      listed(generators, 3));
+  root->remedy = fmt::format("Seed each trial first thing{}.{}",
+                             start.file.empty() ? "" : ", at " + line_text(start), remedies);
+  differences.erase(std::remove_if(root + 1, differences.end(), is_own), differences.end());
+}
+
+// Libraries draw from Python's and NumPy's generators to no effect, but Keras seeds weights so.
+bool may_reach_training(const Item& generator, const Steps& steps) {
+  if (!is_host_generator(generator.name) || !generator.draws.empty()) return true;
+  return std::ranges::any_of(items_of(steps, Role::parameter), [](const Items& items) {
+    const Both<const Reading*> found{earliest(items[0]), earliest(items[1])};
+    return found[0] != nullptr && found[1] != nullptr && found[0]->recipe == 0 &&
+           items[0]->form == items[1]->form && found[0]->hash != found[1]->hash;
+  });
 }
 
 // Trials of other configurations cannot be compared, but each shows by itself what it did not seed.
@@ -115,28 +139,33 @@ void add_unseeded_trial(const Both<const record::Trace*>& traces, Outcome& outco
     steps[side] = traces[side]->read(trials[side]->id)->next();
     if (!steps[side]) return;
   }
-  for (const Items& items : items_of({&*steps[0], &*steps[1]}, Role::generator)) {
+  const Steps first{&*steps[0], &*steps[1]};
+  std::vector<Difference> found;
+  for (const Items& items : items_of(first, Role::generator)) {
     const bool is_unseeded = std::ranges::all_of(items, [](const Item* item) {
       return item != nullptr && item->before && item->used &&
              item->seeding == record::Seeding::none;
     });
     if (!is_unseeded || items[0]->before->hash == items[1]->before->hash) continue;
-    Difference difference =
-        state_difference("unseeded", {spot_in(*trials[0]), spot_in(*trials[1])}, 1);
-    difference.spots[0].step = difference.spots[1].step = 1;
-    difference.process = "trial";
-    difference.tensor = items[0]->name;
-    word_for_trial(trials, difference);
-    outcome.differences.push_back(std::move(difference));
+    if (!may_reach_training(*items[0], first)) continue;
+    found.push_back(state_difference("unseeded", {spot_in(*trials[0]), spot_in(*trials[1])}, 1));
+    found.back().tensor = items[0]->name;
   }
+  if (found.empty()) return;
+  word_for_trial(trials, found);
+  Difference& root = outcome.differences.emplace_back(std::move(found.front()));
+  root.process = "trial";
+  root.spots[0].step = root.spots[1].step = 1;
 }
 
 void note_unrecorded(const record::Trace& trace, std::size_t side, Outcome& outcome) {
   std::set<std::string> ids;
-  for (const Part* part : parts_of_kind(trace, PartKind::driver))
+  for (const Part* part : parts_of_kind(trace, PartKind::driver)) {
     ids.insert(part->fact(record::kTrialId));
-  for (const Part* part : parts_of_kind(trace, PartKind::trial))
+  }
+  for (const Part* part : parts_of_kind(trace, PartKind::trial)) {
     ids.erase(part->fact(record::kTrialId));
+  }
   if (ids.empty()) return;
   outcome.unread.push_back(fmt::format("{} in {}, which ran elsewhere or left nothing to record",
                                        counted(ids.size(), "trial"), kSideNames[side]));
@@ -163,11 +192,7 @@ void compare_searches(const Both<const record::Trace*>& traces, Outcome& outcome
 
 void explain_trials(const Both<const Run*>& runs, Outcome& outcome) {
   const Both<const Part*> trials{&runs[0]->part(), &runs[1]->part()};
-  for (Difference& difference : outcome.differences) {
-    // A worker has its own advice.
-    if (difference.cause == "unseeded" && difference.process.empty())
-      word_for_trial(trials, difference);
-  }
+  word_for_trial(trials, outcome.differences);
   std::vector<std::string> keys;
   const Facts others = trials[1]->facts_under(record::kFixed);
   for (const auto& [key, hash] : trials[0]->facts_under(record::kFixed)) {

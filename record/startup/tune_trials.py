@@ -44,7 +44,6 @@ def begin(trainable: Any, origin: Any) -> None:
     parent, number, entries = origin
     if parts.label.kind == parts.Kind.TRIAL:
         library.end_part()
-        entries = {**entries, "reused": ""}
     label = parts.Label(parts.Kind.TRIAL, parent, number, entries, source_of(trainable))
     parts.begin(label, keep_seedings=False)
 

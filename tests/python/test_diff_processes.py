@@ -175,8 +175,8 @@ def searches(request, run_samebits, tmp_path_factory):
 
 def test_seeding_the_driver_does_not_reach_the_trials(searches):
     outcome = searches("driver", "driver-again")
-    assert set(roots(outcome)) == {("state", "unseeded")}
-    assert {root["figures"]["unseeded"] for root in outcome["differences"]} == {"trial"}
+    assert roots(outcome) == [("state", "unseeded")]
+    assert outcome["differences"][0]["figures"]["unseeded"] == "trial"
     assert outcome["differences"][0]["process"] == "trial lr=0.0125"
     assert processes(outcome) == ["trial lr=0.0125", "trial lr=0.0161", "trial lr=0.00704"]
 
