@@ -50,7 +50,7 @@ def step_beyond(course: list[float], threshold: float) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench float64", description=__doc__)
     parser.add_argument("--model", choices=small_trainings.MODELS, action="append")
-    parser.add_argument("--steps", type=int, default=2000)
+    parser.add_argument("--steps", type=int, default=1500)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--python", default=sys.executable, help="of the second side")
     options = parser.parse_args()

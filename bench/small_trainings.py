@@ -38,9 +38,9 @@ def transformer() -> Any:
 
 MODELS: dict[str, tuple[Callable[[], Any], Callable[[Any], Any]]] = {
     "linear": (lambda: nn.Linear(FEATURES, CLASSES), lambda w: torch.optim.SGD(w, 0.1)),
-    "mlp": (mlp, lambda w: torch.optim.Adam(w, 0.03)),
-    "cnn": (cnn, lambda w: torch.optim.SGD(w, 0.1, momentum=0.9)),
-    "transformer": (transformer, lambda w: torch.optim.AdamW(w, 0.03)),
+    "mlp": (mlp, lambda w: torch.optim.Adam(w, 0.01)),
+    "cnn": (cnn, lambda w: torch.optim.SGD(w, 0.02, momentum=0.9)),
+    "transformer": (transformer, lambda w: torch.optim.AdamW(w, 0.01)),
 }
 
 
@@ -52,7 +52,8 @@ def training(name: str, seed: int, dtype: Any, steps: int) -> Iterator[tuple[Any
         return torch.randint(-1024, 1025, shape, generator=generator)
 
     whole = integers(TRAINED + TESTED, FEATURES)
-    labels = ((whole[:, :8].abs() - 512) @ integers(8, CLASSES)).argmax(1)
+    scores = whole[:, :32] @ integers(32, CLASSES)
+    labels = (scores + 2 * (whole[:, :8].abs() - 512) @ integers(8, CLASSES)).argmax(1)
     points = whole.to(dtype) / 512
     build, optimize = MODELS[name]
     model = build().to(dtype)

@@ -6,6 +6,7 @@
 #include <array>
 #include <cctype>
 #include <regex>
+#include <span>
 
 #include "core/error.h"
 
@@ -18,11 +19,13 @@ constexpr std::size_t kNowhere = std::string_view::npos;
 constexpr std::size_t kContextBytes = 40;
 constexpr std::size_t kMostWordBytes = 80;
 // What may stand between a name and its number.
-constexpr std::array kLinks{" "sv,          "\t"sv,     ":"sv,           "="sv,
-                            "\""sv,         "'"sv,      "->"sv,          "- "sv,
-                            ">"sv,          "(%)"sv,    "[%]"sv,         "is "sv,
-                            "of "sv,        "was "sv,   "tensor(["sv,    "tensor("sv,
-                            "tf.tensor("sv, "array("sv, "np.float32("sv, "np.float64("sv};
+constexpr std::array kSigns{" "sv,  "\t"sv, ":"sv, "="sv, "\""sv, "'"sv,
+                            "->"sv, "- "sv, ">"sv, "|"sv, "│"sv};
+constexpr std::array kLinks{"(%)"sv,    "[%]"sv,         "is "sv,        "of "sv,
+                            "was "sv,   "tensor(["sv,    "tensor("sv,    "tf.tensor("sv,
+                            "array("sv, "np.float32("sv, "np.float64("sv};
+// After one of these, the name is still what is measured; not so in "loss scale: 1024".
+constexpr std::array kPrepositions{" after "sv, " at "sv, " for "sv, " in "sv, " of "sv, " on "sv};
 
 bool is_alphanumeric(char letter) { return std::isalnum(static_cast<unsigned char>(letter)) != 0; }
 
@@ -66,22 +69,33 @@ std::optional<Figure> take_result(std::string_view& text) {
   return share && share->percent ? share : figure;
 }
 
-std::optional<Figure> take_linked_figure(std::string_view& text) {
-  const std::size_t size = text.size();
-  for (;;) {
-    const auto link = std::ranges::find_if(kLinks, [&](auto one) { return text.starts_with(one); });
-    if (link == kLinks.end()) break;
-    text.remove_prefix(link->size());
-  }
-  return text.size() < size ? take_result(text) : std::nullopt;
+bool take_any(std::string_view& text, std::span<const std::string_view> words) {
+  const auto word = std::ranges::find_if(words, [&](auto one) { return text.starts_with(one); });
+  if (word != words.end()) text.remove_prefix(word->size());
+  return word != words.end();
 }
 
-// "Accuracy of the network on 10000 images: 54 %"
+std::optional<Figure> take_linked_figure(std::string_view& text) {
+  bool linked = false;
+  while (take_any(text, kSigns) || take_any(text, kLinks)) linked = true;
+  return linked ? take_result(text) : std::nullopt;
+}
+
+// "accuracy score: 0.54"
 std::optional<Figure> take_figure_after_words(std::string_view& text) {
   const std::size_t sign = text.substr(0, kMostWordBytes).find_first_of(":=,|\n");
-  if (!text.starts_with(' ') || sign == kNowhere) return std::nullopt;
+  if (!text.starts_with(' ') || sign == kNowhere || text[sign] == '|') return std::nullopt;
   text.remove_prefix(sign);
   return take_linked_figure(text);
+}
+
+// "accuracy: 54%", or "Accuracy of the network on 10000 images: 54 %"
+std::optional<Figure> take_own_figure(std::string_view& text) {
+  const std::string_view whole = text;
+  if (std::optional<Figure> figure = take_linked_figure(text)) return figure;
+  text = whole;
+  std::string_view rest = whole;
+  return take_any(rest, kPrepositions) ? take_figure_after_words(text) : std::nullopt;
 }
 
 struct Wording {
@@ -177,7 +191,7 @@ std::optional<Figure> Metric::last_in(std::string_view output) const {
   const std::string text = plain_text(output);
   const std::string lower = lower_case(text);
   // As a name first, since "Accuracy (%)" is one too.
-  for (const auto take : {take_linked_figure, take_figure_after_words}) {
+  for (const auto take : {take_own_figure, take_figure_after_words}) {
     for (const bool ends_longer_name : {false, true}) {
       if (auto figure = last_named(text, lower, name_, {ends_longer_name, take})) return figure;
     }

@@ -20,7 +20,7 @@ class Metric {
   // A name, or a regular expression whose first group is the number, or which ends with it.
   // Throws Error if it is neither.
   explicit Metric(const std::string& text);
-  // Only "loss" with its number right after it, which "loss scale: 1024" is not.
+  // Stricter than the name "loss", which would also find "loss scale: 1024".
   static Metric loss();
 
   [[nodiscard]] std::optional<Figure> last_in(std::string_view output) const;

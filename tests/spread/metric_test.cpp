@@ -16,14 +16,28 @@ std::optional<double> found(const std::string& metric, std::string_view output) 
 
 TEST(Metric, ReadsTheUsualWaysToPrint) {
   for (const char* output :
-       {"accuracy: 91.5%", "Accuracy=91.5", "ACCURACY 91.5 %\r\n", "test accuracy is 91.5.",
-        R"({"loss": 3, "accuracy": 91.5, "epoch": 2})", "{'accuracy': np.float64(91.5)}",
-        "accuracy tensor(91.5000, device='cuda:0')", "accuracy tf.Tensor(91.5, shape=())",
-        "Accuracy (%): 91.5", "accuracy -> 9.15e+01", "eval/accuracy\t91.5", "test_accuracy=91.5",
-        "\x1b[1maccuracy\x1b[0m: \x1b[32m91.5\x1b[0m", "accuracy=12.0\raccuracy=91.5",
-        "Accuracy: 9150/10000 (91.5%)", "Accuracy of the network on 10000 images: 91.5 %",
+       {"accuracy: 91.5%",
+        "Accuracy=91.5",
+        "│ test_accuracy │ 91.5 │",
+        "accuracy score: 91.5",
+        "accuracy 80\nAccuracy after 3 epochs: 91.5",
+        "ACCURACY 91.5 %\r\n",
+        "test accuracy is 91.5.",
+        R"({"loss": 3, "accuracy": 91.5, "epoch": 2})",
+        "{'accuracy': np.float64(91.5)}",
+        "accuracy tensor(91.5000, device='cuda:0')",
+        "accuracy tf.Tensor(91.5, shape=())",
+        "Accuracy (%): 91.5",
+        "accuracy -> 9.15e+01",
+        "eval/accuracy\t91.5",
+        "test_accuracy=91.5",
+        "\x1b[1maccuracy\x1b[0m: \x1b[32m91.5\x1b[0m",
+        "accuracy=12.0\raccuracy=91.5",
+        "Accuracy: 9150/10000 (91.5%)",
+        "Accuracy of the network on 10000 images: 91.5 %",
         "accuracy: 80\naccuracy: 91.5\nsaved accuracy.png, accuracy-3.csv and accuracy2 7",
-        "accuracy: 91.5 - val_accuracy: 88.0 - inaccuracy: 8.5", "accuracy 91.5 \xff\xfe"}) {
+        "accuracy: 91.5 - val_accuracy: 88.0 - inaccuracy: 8.5",
+        "accuracy 91.5 \xff\xfe"}) {
     EXPECT_EQ(found("accuracy", output), 91.5) << output;
   }
   EXPECT_EQ(found("Acc@1", " * Acc@1 76.1 Acc@5 92.9"), 76.1);
@@ -33,8 +47,9 @@ TEST(Metric, ReadsTheUsualWaysToPrint) {
 }
 
 TEST(Metric, FindsNothingWhereThereIsNothing) {
-  for (const char* output : {"", "accuracy", "accuracy:\n3", "accuracy: infinite", "acc 3",
-                             "accuracy improved, epoch: 3", "accuracy: [1, 2]"}) {
+  for (const char* output :
+       {"", "accuracy", "accuracy:\n3", "accuracy: infinite", "acc 3", "accuracy so far | 3",
+        "accuracy improved, epoch: 3", "accuracy: [1, 2]"}) {
     EXPECT_EQ(found("accuracy", output), std::nullopt) << output;
   }
   EXPECT_FALSE(Metric::loss().last_in("loss scale: 1024"));
