@@ -6,6 +6,7 @@ samebits_unit(samebits_diff calls alignment.cpp arithmetic.cpp calls.cpp program
 samebits_unit(samebits_diff state batches.cpp carried.cpp generators.cpp schedule.cpp)
 samebits_unit(samebits_diff lining batch_move.cpp history.cpp lining.cpp part_comparison.cpp seam.cpp
   seam_generators.cpp)
+samebits_unit(samebits_diff snapshots snapshots.cpp state_only.cpp)
 samebits_unit(samebits_diff pairing parts/pairing.cpp parts/roots.cpp parts/runs.cpp)
 samebits_unit(samebits_diff parts compare.cpp parts/search.cpp parts/workers.cpp)
 

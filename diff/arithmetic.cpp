@@ -57,6 +57,14 @@ void enter_fault(Ledger& ledger, const Step& step, const CallPrint& call, std::s
   }
   fault.detail = fmt::format("{}'s result is no legal rounding of the true value. {}",
                              kSideNames[side], evidence_of(judgement));
+  const std::string key = fmt::format("fault {} {} {}", side, call.operation, judgement.cause);
+  if (call.operation.starts_with("keras::")) {  // which no audit sees
+    fault.remedy = fmt::format(
+        "Look for a patch to Keras's optimizer in {}. If there is none, try another build of "
+        "TensorFlow or another device there.",
+        kSideNames[side]);
+    return ledger.add(key, std::move(fault));
+  }
   fault.remedy = fmt::format(
       "Audit the program on {}'s machine: that saves a reproducer, and names a workaround if the "
       "fault is a known one.",
@@ -65,7 +73,6 @@ void enter_fault(Ledger& ledger, const Step& step, const CallPrint& call, std::s
   const std::vector<std::string>& command = ledger.sides[side].trace->heading.command;
   words.insert(words.end(), command.begin(), command.end());
   fault.commands = {command_line("samebits", words)};
-  const std::string key = fmt::format("fault {} {} {}", side, call.operation, judgement.cause);
   ledger.add(key, std::move(fault));
 }
 

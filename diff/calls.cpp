@@ -251,21 +251,10 @@ void CallWalk::account_for(const Items& items) {
       Difference{.spots = {spot_of(*steps_[0], nullptr), spot_of(*steps_[1], nullptr)}});
   if (items[0] != nullptr) difference.tensor = items[0]->name;
   difference.from_unseen = true;
-  const bool has_forward =
-      std::ranges::count(steps_[0]->calls, Phase::forward, &CallPrint::phase) > 0;
-  if (has_forward) {
-    difference.detail = "These values differ, though no call that was seen made them differ.";
-    difference.remedy =
-        "Look for what changes them unseen: a compiled graph, a custom kernel, NumPy or another "
-        "process. Record without it, if you can.";
-  } else {
-    difference.detail =
-        "The state that was recorded is equal before this step, and its results are not. These "
-        "traces hold no operations, so nothing can tell rounding from a fault.";
-    difference.remedy =
-        "Run both with the same library, instruction set and thread count. `samebits spread` "
-        "tells whether rounding could explain the gap in the end.";
-  }
+  difference.detail = "These values differ, though no call that was seen made them differ.";
+  difference.remedy =
+      "Look for what changes them unseen: a compiled graph, a custom kernel, NumPy or another "
+      "process. Record without it, if you can.";
   ledger_.add("unseen", std::move(difference));
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "diff/snapshots.h"
 #include "reports/text.h"
 
 namespace samebits::diff {
@@ -12,14 +13,8 @@ namespace {
 constexpr std::array kCarried{Role::parameter, Role::buffer, Role::optimizer_state};
 constexpr std::size_t kMostNames = 1000;
 
-// A snapshot tells only how its step left things.
-bool is_snapshot(const Step& step) {
-  return std::ranges::none_of(
-      step.items, [](const Item& item) { return item.role == Role::parameter && item.before; });
-}
-
-const Reading* as_found(const Item* item, bool snapshot) {
-  return item == nullptr || (!snapshot && !item->before) ? nullptr : earliest(item);
+const Reading* as_found(const Item* item) {
+  return item == nullptr || !item->before ? nullptr : &*item->before;
 }
 
 bool is_blank(const Reading* reading) {
@@ -101,36 +96,62 @@ std::optional<Difference> lost_tensor(const Ledger& ledger, const Steps& steps,
 }
 
 void CarriedState::compare(const Steps& steps) {
-  for (const Role role : kCarried) compare_role(steps, role);
-  for (const std::size_t side : {0, 1}) {
-    for (const Item& item : steps[side]->items) {
-      if (!item.after || std::ranges::count(kCarried, item.role) == 0) continue;
-      auto& left = left_[side][item.role];
-      const auto known = left.find(item.name);
-      (known != left.end() ? known->second : left[std::string(item.name)]) = *item.after;
+  if (is_snapshot(*steps[0]) || is_snapshot(*steps[1])) {
+    compare_snapshots(steps);
+  } else {
+    for (const Role role : kCarried) compare_role(steps, role);
+  }
+  for (const std::size_t side : {0, 1}) follow(*steps[side], side);
+}
+
+void CarriedState::follow(const Step& step, std::size_t side) {
+  for (const Item& item : step.items) {
+    if (!item.after || std::ranges::count(kCarried, item.role) == 0) continue;
+    auto& left = left_[side][item.role];
+    const auto known = left.find(item.name);
+    (known != left.end() ? known->second : left[std::string(item.name)]) = *item.after;
+  }
+}
+
+std::vector<CarriedState::Found> CarriedState::far_in_snapshots(const Steps& steps, Role role) {
+  std::vector<Found> far;
+  for (const Items& items : items_of(steps, role)) {
+    const Found found{items, {latest(items[0]), latest(items[1])}};
+    if (found.readings[0] == nullptr || found.readings[1] == nullptr) continue;
+    ++ledger_.compared().items;
+    if (!are_near(*found.readings[0], *found.readings[1])) far.push_back(found);
+  }
+  return far;
+}
+
+void CarriedState::compare_snapshots(const Steps& steps) {
+  const bool is_early = ledger_.is_first_step() || !ledger_.has_diverged;
+  const std::size_t blamed = ledger_.resumed.value_or(1);
+  for (const Role role : kCarried) {
+    const std::vector<Found> far = far_in_snapshots(steps, role);
+    if (!is_early || far.empty() ||
+        !began_otherwise(steps, role, blamed, left_[1 - blamed][role])) {
+      continue;
     }
+    ledger_.has_diverged = true;
+    const bool is_start = ledger_.is_first_step() && !ledger_.resumed;
+    if (!is_start || !generators_.explain(Effect::anything)) enter(steps, role, far, blamed);
   }
 }
 
 void CarriedState::compare_role(const Steps& steps, Role role) {
-  const bool snapshot = is_snapshot(*steps[0]) || is_snapshot(*steps[1]);
   std::vector<Found> roots;
   std::size_t blamed = ledger_.resumed.value_or(1);
   bool differs = false;
   std::map<std::string, std::vector<Found>> unused;
   for (const Items& items : items_of(steps, role)) {
-    const Found found{items, {as_found(items[0], snapshot), as_found(items[1], snapshot)}};
+    const Found found{items, {as_found(items[0]), as_found(items[1])}};
     if (items[0] != nullptr && items[1] != nullptr) ++ledger_.compared().items;
     if (are_same(role, found.readings)) continue;
     if (is_unused(items)) {
       if (ledger_.is_resuming() && found.readings[0] != nullptr && found.readings[1] != nullptr) {
         unused[model_of(items[0]->name)].push_back(found);
       }
-    } else if (snapshot) {
-      const bool is_early = ledger_.is_first_step() || !ledger_.has_diverged;
-      const bool follows = !ledger_.resumed && generators_.explain(Effect::anything);
-      if (is_early && !follows && are_unrelated(found.readings)) roots.push_back(found);
-      differs = differs || follows;
     } else if (ledger_.is_first_step()) {
       if (is_root_at_start(role, found)) roots.push_back(found);
       differs = differs || !ledger_.outcome.differences.empty();
@@ -218,15 +239,19 @@ void CarriedState::compare_across(const Seam& seam, bool but_counts) {
   const Steps& steps = seam.steps;
   const std::size_t later = *ledger_.resumed;
   if (is_snapshot(*steps[later])) {
-    return ledger_.note_unread(
-        fmt::format("what {} loaded: its first snapshot follows a step that {} did not take",
-                    kSideNames[later], kSideNames[1 - later]));
+    for (const Role role : kCarried) {
+      const std::vector<Found> far = far_in_snapshots(steps, role);
+      if (!far.empty() && began_afresh(steps, role, later)) enter(steps, role, far, later);
+    }
+    return ledger_.note_unread(fmt::format(
+        "exactly what {} loaded: its first snapshot follows a step that {} did not take",
+        kSideNames[later], kSideNames[1 - later]));
   }
   for (const Role role : kCarried) {
     std::vector<Found> roots;
     for (const Items& items : items_of(steps, role)) {
       Found found{items, {}};
-      found.readings[later] = as_found(items[later], false);
+      found.readings[later] = as_found(items[later]);
       found.readings[1 - later] = latest(items[1 - later]);
       if (items[0] != nullptr && items[1] != nullptr) ++ledger_.compared().items;
       if (but_counts && role == Role::optimizer_state && number_in(found.readings[later])) continue;

@@ -18,6 +18,8 @@ class CarriedState {
 
   // As the steps found it.
   void compare(const Steps& steps);
+  // Remembers how a step that has no counterpart left it.
+  void follow(const Step& step, std::size_t side);
   // State that a resume lost and the training does not use, such as an averaged model's, becomes a
   // root once a call of these steps computes with it.
   void wake(const Steps& steps);
@@ -35,6 +37,8 @@ class CarriedState {
   };
 
   void compare_role(const Steps& steps, Role role);
+  void compare_snapshots(const Steps& steps);
+  std::vector<Found> far_in_snapshots(const Steps& steps, Role role);
   [[nodiscard]] std::optional<std::size_t> side_that_jumped(Role role, const Found& found) const;
   bool is_root_at_start(Role role, const Found& found);
   [[nodiscard]] bool is_first_seen(Role role, const Items& items) const;

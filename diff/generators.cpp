@@ -57,6 +57,9 @@ std::string generator_text(std::string_view name) {
 }
 
 std::string seeding_remedy(std::string_view name) {
+  if (name == "tf.random" || name == "keras.random" || name.ends_with("/seed")) {
+    return "Call keras.utils.set_random_seed(N) with one N in both runs, before anything is built.";
+  }
   const Spelling* spelling = spelling_of(name);
   return spelling == nullptr
              ? "Give it the same seed in both runs."
@@ -65,6 +68,14 @@ std::string seeding_remedy(std::string_view name) {
 }
 
 std::string restoring_remedy(std::string_view name) {
+  if (name == "tf.random") {
+    return "TensorFlow cannot save how far its global seed has got. Draw from a "
+           "tf.random.Generator that is in the checkpoint, or seed each epoch by its number.";
+  }
+  if (name.ends_with("/seed")) {
+    return "Keras's checkpoints leave out the layers' seed states. Save every one of "
+           "model.variables, which has them, and assign them on resuming.";
+  }
   const Spelling* spelling = spelling_of(name);
   return spelling == nullptr
              ? "Save its state in the checkpoint, and restore it once the model is built."
@@ -248,7 +259,9 @@ bool Generators::could_have(std::string_view name, const Track& track, Effect ef
     case Effect::drawn_tensor:
       return track.has_calls || !is_host_generator(name);
     case Effect::data:
-      return track.may_choose_data || is_host_generator(name);
+      // TensorFlow's draws are not among the calls. A layer's own seed draws within the model.
+      return track.may_choose_data || is_host_generator(name) ||
+             (!track.has_calls && !name.starts_with("torch") && !name.ends_with("/seed"));
     case Effect::number:
       return is_host_generator(name);
     case Effect::anything:

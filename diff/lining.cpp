@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "diff/history.h"
+#include "diff/snapshots.h"
 
 namespace samebits::diff {
 namespace {
@@ -22,10 +23,9 @@ struct Signs {
 Signs signs_of(const Step& step, bool at_end) {
   Signs signs{.counts = counts_of(step)};
   std::set<std::string_view> trained;
-  bool is_snapshot = true;
+  const bool snapshot = is_snapshot(step);
   for (const Item& item : step.items) {
     if (item.role == Role::gradient) trained.insert(item.name);
-    if (item.role == Role::parameter && item.before) is_snapshot = false;
   }
   for (const Item& item : step.items) {
     const Reading* reading = at_end ? latest(&item) : earliest(&item);
@@ -35,7 +35,7 @@ Signs signs_of(const Step& step, bool at_end) {
       signs.recipes.insert(reading->recipe);
     } else if (item.role == Role::batch && !at_end) {
       signs.batch.insert(reading->hash);
-    } else if (item.role == Role::optimizer_state && (at_end || is_snapshot || item.before)) {
+    } else if (item.role == Role::optimizer_state && (at_end || snapshot || item.before)) {
       if (reading->number && item.name.ends_with("/step")) {
         signs.counts.emplace("optimizer", *reading->number);
       } else if (!reading->sketch || reading->sketch->norm != 0) {
@@ -121,6 +121,18 @@ bool counts_on_from(const Step& first, const History& history) {
   });
 }
 
+// A snapshot that has lost its count and its moments has no equal bits left. It starts the schedule
+// again, with weights that are far nearer to this point than to the run's start.
+Fit fit_of_restart(const Step& first, const Step& start, const Step& step, double batch_share) {
+  const auto rate = [](const Step& one) { return number_in(latest(first_item(one, Role::rate))); };
+  const double here = distance_in({&first, &step}, Role::parameter).value_or(1);
+  const double there = distance_in({&first, &start}, Role::parameter).value_or(0);
+  if (counts_of(first) != counts_of(start) || rate(first) != rate(start) || !(here < there / 2)) {
+    return {};
+  }
+  return {(batch_share + 1 - (here / there)) / 4, "parameters that are nearly equal"};
+}
+
 std::pair<Fit, std::int64_t> best_point(const Side& whole, const Step& first) {
   const Signs start = signs_of(first, false);
   std::pair<Fit, std::int64_t> best;
@@ -136,6 +148,9 @@ std::pair<Fit, std::int64_t> best_point(const Side& whole, const Step& first) {
       const Signs point = signs_of(*step, false);
       if (history.steps() == 0) initial = point.counts;
       Fit fit = with_nearness(fit_of(start, point, initial), first, *step, false);
+      if (fit.votes == 0 && history.steps() > 0 && is_snapshot(first)) {
+        fit = fit_of_restart(first, history.start(), *step, share_in(start.batch, point.batch));
+      }
       // Two runs that both start afresh have their first batch in common, if nothing else.
       if (history.steps() == 0 && fit.votes == 0 && start.moments.empty() &&
           start.batch == point.batch && !start.batch.empty()) {

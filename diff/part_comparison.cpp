@@ -10,6 +10,8 @@
 #include "diff/drift.h"
 #include "diff/lining.h"
 #include "diff/schedule.h"
+#include "diff/snapshots.h"
+#include "diff/state_only.h"
 #include "reports/text.h"
 
 namespace samebits::diff {
@@ -71,6 +73,7 @@ class PartComparison {
     const std::size_t earlier = 1 - later;
     Both<History> histories;
     while (histories[earlier].steps() < lining.skipped) histories[earlier].add(pass_over(earlier));
+    if (is_snapshot(histories[earlier].end())) carried_.follow(histories[earlier].end(), earlier);
     ledger_.compared().lining =
         fmt::format("{} resumes after {}'s step {}, going by {}.", kSideNames[later],
                     kSideNames[earlier], lining.skipped, lining.evidence);
@@ -131,7 +134,22 @@ class PartComparison {
     }
   }
 
+  // An update's rounding must not hide a difference in the gradients, which come before it.
+  void compare_state_only(const Steps& steps) {
+    generators_.begin_step(steps);
+    generators_.compare_states();
+    if (steps[0]->closing) return;
+    carried_.compare(steps);
+    schedules_.compare(steps);
+    compare_batches(ledger_, generators_, steps);
+    account_for_results(ledger_, generators_, steps, {Role::gradient, Role::loss, Role::buffer});
+    CallWalk(ledger_, generators_, steps).walk();
+    account_for_results(ledger_, generators_, steps,
+                        {Role::optimizer_state, Role::parameter, Role::other});
+  }
+
   void compare_step(const Steps& steps) {
+    if (holds_state_only(steps)) return compare_state_only(steps);
     const auto compare_state = [&] {
       if (steps[0]->closing) return;
       carried_.compare(steps);
@@ -153,10 +171,6 @@ class PartComparison {
       return ledger_.set_aside(
           "no-effect",
           "Some values differ that the training does not use, such as a running sum of losses.");
-    }
-    // Without calls, a framework's own generator is taken to reach the training if it is used.
-    if (steps[0]->calls.empty() || steps[0]->calls.front().phase == record::Phase::optimizer) {
-      if (generators_.explain(Effect::drawn_tensor)) ledger_.has_diverged = true;
     }
     calls.account_for(left);
   }

@@ -53,7 +53,7 @@ void Schedules::compare_numbers(const Steps& steps, const Items& items) {
     return;
   }
   Difference difference = schedule_difference(steps, items, blamed, found, expected);
-  if (role != Role::count || !is_schedulers(*items[0])) {
+  if (role != Role::count || (!is_schedulers(*items[0]) && (items[0]->used || items[1]->used))) {
     ledger_.add(role == Role::loss_scale ? "loss scale" : "schedule", std::move(difference));
   } else if (!count_) {
     count_ = std::move(difference);

@@ -123,6 +123,7 @@ void compare_counts(Ledger& ledger, const Seam& seam) {
     const auto expected = seam.earlier.next_counts().find(items[later]->name);
     if (expected == seam.earlier.next_counts().end()) continue;
     ++ledger.compared().items;
+    if (!items[later]->used) continue;
     if (*found == expected->second || (*found == 0 && rates_go_on(seam))) continue;
     ledger.add("schedule", schedule_difference(seam.steps, items, later, *found, expected->second));
   }

@@ -63,6 +63,14 @@ std::optional<Difference> difference_across(const Seam& seam, const Items& items
       "rng-state", {spot_of(*seam.steps[0], items[0]), spot_of(*seam.steps[1], items[1])}, later);
   difference.tensor = item.name;
   difference.remedy = restoring_remedy(item.name);
+  if (!item.before) {
+    // A snapshot's can only be seen to start again.
+    const Reading* start = latest(find_item(seam.earlier.start(), Role::generator, item.name));
+    const std::uint64_t state = latest(&item)->hash;
+    if (start == nullptr || start->hash != state || states.contains(state)) return std::nullopt;
+    difference.detail = fmt::format("{} starts {} again from its seed.", kSideNames[later], what);
+    return difference;
+  }
   if (passes_through(first, item, states)) {
     const CallPrint* extra = initialisation_after(seam, first, item.name, states);
     if (extra == nullptr) return std::nullopt;
@@ -92,9 +100,7 @@ std::optional<Difference> difference_across(const Seam& seam, const Items& items
 void compare_generators_across(Ledger& ledger, const Seam& seam) {
   const std::size_t later = *ledger.resumed;
   for (const Items& items : items_of(seam.steps, Role::generator)) {
-    if (latest(items[1 - later]) == nullptr || items[later] == nullptr || !items[later]->before) {
-      continue;
-    }
+    if (latest(items[1 - later]) == nullptr || latest(items[later]) == nullptr) continue;
     const std::string_view name = items[later]->name;
     if (!seam.earlier.use_of(name).is_drawn_from && !seam.later.use_of(name).is_drawn_from)
       continue;

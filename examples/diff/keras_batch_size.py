@@ -4,8 +4,8 @@
     samebits record -o large.trace -- python keras_batch_size.py --resume
     samebits diff small.trace large.trace         # state: schedule
 
-501 steps of 10 are 5,010 samples, so the run should go on at step 50, not 501. With --fixed it does,
-and the two differ only in `data`.
+501 steps of 10 are 5,010 samples, so the run should go on at step 50, not 501. With --fixed it
+does, and the two differ only in `data`.
 """
 
 import argparse

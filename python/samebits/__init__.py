@@ -22,8 +22,8 @@ __all__ = [
     "merge",
     "record",
     "run",
-    "spread",
     "snapshot",
+    "spread",
     "testing",
 ]
 __version__ = "0.1.0"

@@ -12,7 +12,7 @@ import types
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from . import library
+from . import generators, library
 from .library import Role
 
 MOST_DEPTH = 32
@@ -38,17 +38,31 @@ def is_a(value: Any, module: str, *kinds: str) -> bool:
 
 
 def is_real(value: Any) -> bool:
-    return isinstance(value, numbers.Real) and abs(value) < 2**53 or isinstance(value, float)
+    """Whether a double holds it."""
+    if isinstance(value, numbers.Integral):
+        return abs(int(value)) < 2**53
+    return isinstance(value, numbers.Real)
+
+
+def is_followed(value: Any) -> bool:
+    """Whether it is a generator that every step records anyway, with what seeded it."""
+    if is_a(value, "numpy.random", "Generator"):
+        value = value.bit_generator
+    return (
+        value is random
+        or value is sys.modules.get("numpy.random")
+        or id(value) in generators.followed
+    )
 
 
 def generator_state(value: Any) -> bytes | None:
-    if value is random or isinstance(value, random.Random):
+    if isinstance(value, random.Random):
         return repr(value.getstate()).encode()
     if is_a(value, "numpy.random", "Generator"):
         value = value.bit_generator
     if is_a(value, "numpy.random", "BitGenerator"):
         state = value.state
-    elif value is sys.modules.get("numpy.random") or is_a(value, "numpy.random", "RandomState"):
+    elif is_a(value, "numpy.random", "RandomState"):
         state = value.get_state(legacy=False)
     else:
         return None
@@ -100,7 +114,7 @@ def values_in(name: str, value: Any, depth: int = 0) -> Iterator[Value]:
     if depth > MOST_DEPTH:
         subject = name.partition("/")[0]
         raise TypeError(f"snapshot: '{subject}' holds itself, or is nested over {MOST_DEPTH} deep")
-    if value is None:
+    if value is None or is_followed(value):
         return
     if "tensorflow" in sys.modules:
         from .tf import snapshots

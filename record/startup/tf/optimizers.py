@@ -19,6 +19,7 @@ slots: Marks[tuple[Any, str]] = Marks()  # the identity of each one's parameter,
 alive: weakref.WeakSet[Any] = weakref.WeakSet()  # those of Keras 3
 
 NO_OPTIONS = {"name", "built", "lr", "learning_rate", "jit_compile"}
+TIMELESS = {"SGD", "RMSprop", "Adagrad", "Adadelta", "Ftrl", "Lion"}  # no bias corrections
 V1_OPTIONS = ("_beta1", "_beta2", "_epsilon", "_momentum", "_use_nesterov", "_decay", "_rho")
 
 
@@ -38,6 +39,16 @@ def rate_setting(optimizer: Any) -> Any:
     """A number, a variable, a schedule or a function."""
     own = vars(inner(optimizer))
     return own.get("_learning_rate", own.get("_lr", own.get("_hyper", {}).get("learning_rate")))
+
+
+def reads_its_count(optimizer: Any) -> bool:
+    actual = inner(optimizer)
+    return not (
+        type(actual).__name__ in TIMELESS
+        and is_variable(rate_setting(actual))
+        and not getattr(actual, "use_ema", False)
+        and not getattr(actual, "gradient_accumulation_steps", None)
+    )
 
 
 def own_variables(optimizer: Any) -> list[Any]:

@@ -52,7 +52,7 @@ left: Values = {}  # the buffers as the last step left them, for the next within
 
 def is_data(value: Any) -> bool:
     if isinstance(value, np.ndarray):
-        return value.ndim > 0
+        return bool(value.ndim)
     return (
         isinstance(value, tf.Tensor)
         and value.dtype not in (tf.resource, tf.variant)

@@ -11,7 +11,7 @@ import tensorflow as tf
 from .. import library
 from ..library import Role, Source
 from ..snapshot_values import Value, is_a, role_named, values_in
-from . import applying, graphs, names, optimizers, taps
+from . import applying, graphs, names, optimizers, randomness, taps
 from .notes import Notes, note
 
 
@@ -101,7 +101,13 @@ def with_arrays(
     contents = {"step": step, **{value.name: value.content for value in values}}
     tensors = {name: content for name, content in contents.items() if is_tensor(content)}
 
+    # A step records these as generators that drew, with what seeded them.
+    followed = {n: stream for n, t in tensors.items() if (stream := randomness.streams.get(t))}
+
     def write_these(arrays: graphs.Values) -> None:
+        for name, stream in followed.items():
+            stream.name = stream.name or name
+            stream.leaves(arrays.pop(name))
         known = [v for v in values if v.name in arrays or v.name not in tensors]
         filled = [v._replace(content=arrays.get(v.name, v.content)) for v in known]
         write(arrays.get("step", step), filled, source)

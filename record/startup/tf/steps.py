@@ -52,6 +52,7 @@ class Site:
         self.buffers = {n: v for n, v in contents.variables.items() if n not in self.parameters}
         self.suffix = names.optimizer_suffix(self.parameters)
         self.options = optimizers.options_of(optimizer, self.suffix)
+        self.count_matters = count is not None or optimizers.reads_its_count(optimizer)
         self.variables: dict[Key, Any] = {}
         self.updates: dict[str, adam.Update] = {}
         self.gradients: Values = {}
@@ -146,11 +147,12 @@ class Site:
         library.end_step(source, write_batch(list(batch.values()), seen, source))
 
     def write_state(self, before: Values, after: Values, source: Source) -> None:
-        for key, values in after.items():
-            if key in before:
-                arrays.add(*key, before[key])
-            arrays.add(*key, values, after=True)
-            library.traits(*key, origins.of_variable(self.variables[key], source))
+        for (role, name), values in after.items():
+            if (role, name) in before:
+                arrays.add(role, name, before[role, name])
+            arrays.add(role, name, values, after=True)
+            origin = origins.of_variable(self.variables[role, name], source)
+            library.traits(role, name, origin, used=role != Role.COUNT or self.count_matters)
 
     def write_buffers(self, after: Values, source: Source) -> None:
         left = {}

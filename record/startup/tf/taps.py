@@ -23,7 +23,7 @@ PRODUCTS = {"Mul", "Div", "RealDiv"}
 SCALABLE = {"BatchMatMul", "BatchMatMulV2", "BatchMatMulV3", "Einsum", "Sqrt"}
 CONTRACTIONS = {"MatMul", "Conv2D", "Conv3D", "DepthwiseConv2dNative"}
 # Inlined, so that anything may lie on their other side.
-CALLS = {"PartitionedCall", "StatefulPartitionedCall", "If", "StatelessIf"}
+CALLS = {"PartitionedCall", "StatefulPartitionedCall"}
 JOINABLE = {"Sub"} | SUMS | PRODUCTS | SCALABLE | CONTRACTIONS | CALLS
 
 ITERATORS = {"IteratorGetNext", "IteratorGetNextSync", "OptionalGetValue"}
@@ -76,10 +76,11 @@ def is_plain(tensor: Any) -> bool:
     return made.op.type not in JOINABLE
 
 
-def may_join(maker: str, reader: Any) -> bool:
+def may_join(made: Any, reader: Any) -> bool:
     if reader.type in SUMS | CALLS:
         return True
-    if reader.type in PRODUCTS and maker in {"Placeholder"} | SCALABLE | CALLS:
+    may_be_a_matrix = made.op.type in {"Placeholder"} | CALLS and made.shape.rank != 0
+    if reader.type in PRODUCTS and (made.op.type in SCALABLE or may_be_a_matrix):
         return True
     return reader.type in {"Sub"} | PRODUCTS and any(map(is_constant, reader.inputs))
 
@@ -91,7 +92,7 @@ def can_read(tensor: Any) -> bool:
     others = list(readers(made if made.graph is tensor.graph else tensor))
     # Readers of one kind may yet be merged into one, and with none, one may still come.
     kinds = {reader.type for reader in others}
-    return len(kinds) > 1 or (bool(others) and not any(may_join(made.op.type, r) for r in others))
+    return len(kinds) > 1 or (bool(others) and not any(may_join(made, r) for r in others))
 
 
 def is_argument(tensor: Any) -> bool:

@@ -1,0 +1,26 @@
+// What a snapshot's state says of how its step began. It shows only how the step ended, so lost
+// state has to be told from the state that it then spoiled.
+#pragma once
+
+#include <map>
+
+#include "diff/readings.h"
+
+namespace samebits::diff {
+
+using ReadingsByName = std::map<std::string, Reading, std::less<>>;
+
+bool is_snapshot(const Step& step);
+
+// The distance between the steps' tensors of one role, over their norm. Nothing without sketches.
+std::optional<double> distance_in(const Steps& steps, Role role);
+
+// Whether `suspect` began this step without the other side's state of that role. `left` is that
+// state as the other side's step before left it, and may be empty.
+bool began_otherwise(const Steps& steps, Role role, std::size_t suspect,
+                     const ReadingsByName& left);
+
+// The same where `suspect` takes the step that follows the other side's last.
+bool began_afresh(const Steps& steps, Role role, std::size_t suspect);
+
+}  // namespace samebits::diff

@@ -1,0 +1,34 @@
+"""Runs many scripts after one import of TensorFlow, which takes longer than any of them.
+
+`python keras_forks.py JOBS`. JOBS is a JSON list of [name, folder, script, arguments...].
+Each runs in a fork, in its folder. What it adds to all.trace, if that is being recorded, is moved
+to FOLDER/NAME.trace.
+"""
+
+import json
+import multiprocessing
+import os
+import runpy
+import shutil
+import sys
+
+import keras  # noqa: F401
+
+
+def run(folder, *command):
+    os.chdir(folder)
+    sys.argv = list(command)
+    runpy.run_path(command[0], run_name="__main__")
+
+
+TRACE = "all.trace"
+heading = os.path.getsize(TRACE) if os.path.exists(TRACE) else None
+for name, folder, *command in json.loads(sys.argv[1]):
+    os.makedirs(folder, exist_ok=True)
+    process = multiprocessing.get_context("fork").Process(target=run, args=(folder, *command))
+    process.start()
+    process.join()
+    assert process.exitcode == 0, (name, folder)
+    if heading:
+        shutil.copy(TRACE, f"{folder}/{name}.trace")
+        os.truncate(TRACE, heading)
