@@ -28,7 +28,13 @@ std::string evidence_of(const Judgement& judgement) {
 }
 
 // The one that stands for a job: the last that is more than a copy.
+// Of an optimizer's step it is the first parameter's, which is the one that a fused step replays.
 const CallPrint& chief_of(std::span<const CallPrint> calls) {
+  const auto step = std::ranges::find_if(calls, [](const CallPrint& call) {
+    return call.phase == record::Phase::optimizer && (call.operation.starts_with("torch.optim.") ||
+                                                      call.operation.starts_with("aten::_fused_"));
+  });
+  if (step != calls.end()) return *step;
   const auto found =
       std::find_if(calls.rbegin(), calls.rend(), [](const CallPrint& call) { return !call.moves; });
   return found == calls.rend() ? calls.back() : *found;
@@ -96,7 +102,7 @@ Difference arithmetic_difference(const Ledger& ledger, const Steps& steps,
     bool all_judged = true;
     for (const CallPrint& call : calls[side]) {
       const Judgement* judgement = steps[side]->judgement(call);
-      all_judged = all_judged && judgement != nullptr;
+      all_judged = all_judged && (judgement != nullptr || (call.moves && calls[side].size() > 1));
       if (judgement != nullptr && judgement->verdict == Verdict::unproven) undecided = judgement;
     }
     if (all_judged) continue;
@@ -122,6 +128,30 @@ Difference arithmetic_difference(const Ledger& ledger, const Steps& steps,
                      difference);
   }
   return difference;
+}
+
+void check_leap(Ledger& ledger, const Steps& steps, bool has_unseen) {
+  if (!ledger.is_first_step() || ledger.outcome.verdict() != Verdict::rounding) return;
+  const auto is_narrow = [](const TensorPrint& tensor) {
+    return tensor.form.starts_with("bfloat16") || tensor.form.starts_with("float16") ||
+           tensor.form.starts_with("float8");
+  };
+  if (std::ranges::any_of(steps[0]->tensors, is_narrow)) return;
+  // A deep network at its start can magnify float32's rounding to a few hundredths.
+  constexpr double kBeyondConditioning = 0.125;
+  has_unseen = has_unseen || !steps[0]->gaps.empty() || !steps[1]->gaps.empty();
+  const double distance = distance_in(steps, Role::gradient).value_or(0);
+  if (distance <= (has_unseen ? kNear : kBeyondConditioning)) return;
+  ledger.add(
+      "leap",
+      {.spots = {spot_of(*steps[0], nullptr), spot_of(*steps[1], nullptr)},
+       .tensor = "the gradients",
+       .detail =
+           fmt::format("They differ by about {:.2g} of their norm in the first step, which is "
+                       "more than rounding is likely to do. The rounding hides where.",
+                       distance),
+       .remedy = "Make the settings equal, record again and compare: what is left is the cause.",
+       .figures = {{"distance", fmt::format("{:.3g}", distance)}}});
 }
 
 std::string judging_command(const record::Trace& trace, std::int64_t step) {

@@ -19,6 +19,11 @@ void set_fault_aside(Ledger& ledger, const Step& step, const CallPrint& call, st
 Difference arithmetic_difference(const Ledger& ledger, const Steps& steps,
                                  const Both<std::span<const CallPrint>>& calls);
 
+// After rounding, no hash shows what else differs. But in the first step it has had no time to
+// grow, so gradients that are far apart there are a root. `has_unseen` if some arithmetic was not
+// seen.
+void check_leap(Ledger& ledger, const Steps& steps, bool has_unseen);
+
 // The command that records a side again, judging every call of that step.
 std::string judging_command(const record::Trace& trace, std::int64_t step);
 

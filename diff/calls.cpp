@@ -44,6 +44,7 @@ void CallWalk::walk() {
     if (!stretch.unmatched[0].empty() || !stretch.unmatched[1].empty()) visit_unmatched(i);
     if (stretch.matched[0] != nullptr) visit_matched(stretch.matched);
   }
+  ledger_.branches.end_step(steps_);
   if (steps_[0]->further_hash != steps_[1]->further_hash && !ledger_.is_resuming() &&
       ledger_.outcome.differences.empty()) {
     ledger_.add("further calls",
@@ -61,12 +62,12 @@ void CallWalk::visit_unmatched(std::size_t index) {
   bool is_learned_job = false;
   for (const std::size_t side : {0, 1}) {
     for (const CallPrint& call : stretch.unmatched[side]) {
-      if (!unmatched_.is_other_kernel(index, side, call)) {
+      if (unmatched_.bearing_of(side, call) != Bearing::other_kernel) {
         visit_extra(side, call, stretch);
         continue;
       }
       kernels[side] = {kernels[side].empty() ? &call : kernels[side].data(), &call + 1};
-      is_learned_job = is_learned_job || is_learned(*steps_[side], call);
+      is_learned_job = is_learned_job || (!call.moves && is_learned(*steps_[side], call));
       const Judgement* judgement = steps_[side]->judgement(call);
       if (is_fault(judgement) || (judgement != nullptr && judgement->requested())) {
         enter_fault(ledger_, *steps_[side], call, side);
@@ -74,9 +75,13 @@ void CallWalk::visit_unmatched(std::size_t index) {
     }
   }
   const Calls draws{last_draw(kernels[0]), last_draw(kernels[1])};
-  if (draws[0] != nullptr && draws[1] != nullptr && !generators_.compare(draws) && is_learned_job &&
-      generators_.explain(Effect::drawn_tensor)) {
-    ledger_.has_diverged = true;
+  if (draws[0] != nullptr && draws[1] != nullptr) {
+    drew_otherwise_ = true;
+    if (generators_.compare(draws)) {
+      visit_draws(draws, true);
+    } else if (is_learned_job && generators_.explain(Effect::drawn_tensor)) {
+      ledger_.has_diverged = true;
+    }
   }
   if (!is_learned_job || ledger_.has_diverged) return;
   // Where one side needs no call of its own for it, the next one does that work too.
@@ -95,19 +100,50 @@ void CallWalk::visit_unmatched(std::size_t index) {
 void CallWalk::visit_extra(std::size_t side, const CallPrint& call, const Stretch& stretch) {
   const Step& step = *steps_[side];
   if (call.draw) generators_.note_unmatched(side, call);
-  if (unmatched_.is_trained(side, call)) {
+  if (unmatched_.bearing_of(side, call) == Bearing::trained) {
     if (is_fault(step.judgement(call))) enter_fault(ledger_, step, call, side);
-    if (changed_program_ || call.moves) return;
-    changed_program_ = extra_call_difference(steps_, side, call, stretch.unmatched[1 - side]);
+    if (!std::exchange(has_extra_training_, true)) suspect_program(side, call, stretch);
     return;
   }
   if (is_fault(step.judgement(call))) {
     set_fault_aside(ledger_, step, call, side, "in a call that the other run does not make");
   }
-  if (call.moves || ledger_.is_resuming()) return;
+  if (call.moves || ledger_.is_resuming() || has_extra_training_ || ledger_.has("program")) return;
   ledger_.set_aside("extra-operations",
                     fmt::format("Only {} makes some calls at {}.", kSideNames[side],
                                 line_text(spot_of(step, call))));
+}
+
+void CallWalk::suspect_program(std::size_t side, const CallPrint& call, const Stretch& stretch) {
+  changed_program_ = extra_call_difference(steps_, side, call, stretch.unmatched[1 - side]);
+  if (!ledger_.has_diverged || ledger_.has("program")) return;
+  changed_program_ = ledger_.branches.confirmed(steps_, call, *changed_program_);
+  if (changed_program_) return;
+  ledger_.set_aside(
+      "extra-operations",
+      fmt::format("In some steps only {} makes the calls at {}. They may follow values "
+                  "that have drifted.",
+                  kSideNames[side], line_text(spot_of(*steps_[side], call))));
+}
+
+// Of draws from one state. Two kernels may take different amounts from it, and so may one that
+// rejects draws by values that have drifted.
+void CallWalk::visit_draws(const Calls& calls, bool same_inputs) {
+  const record::Draw& draw = *calls[0]->draw;
+  if (draw.after == calls[1]->draw->after) return;
+  if (!same_inputs && !ledger_.has_rounded && !ledger_.has_diverged) return;
+  generators_.excuse(draw.generator);
+  ledger_.note_unread(fmt::format("{} after A's step {}, where {} took other numbers from it",
+                                  generator_text(draw.generator), steps_[0]->number,
+                                  calls[0]->operation));
+  if (!same_inputs) return;
+  Difference difference = arithmetic_difference(ledger_, steps_, {{{calls[0], 1}, {calls[1], 1}}});
+  if (difference.verdict == Verdict::rounding) difference.cause = "math-library";
+  difference.detail +=
+      " The kernels draw by different methods, and leave the generator in different states: every "
+      "later mask and shuffle is as good as another seed's.";
+  ledger_.add("draws", std::move(difference));
+  ledger_.has_rounded = true;
 }
 
 void CallWalk::visit_matched(const Calls& calls) {
@@ -119,17 +155,30 @@ void CallWalk::visit_matched(const Calls& calls) {
   const bool same_state = !calls[0]->draw || !calls[1]->draw || generators_.compare(calls);
   const bool learned = is_learned(*a, *calls[0]);
   const bool is_faulty = enter_faults(calls, same_results);
-  if (same_results) return;
-  if (!same_inputs) visit_inputs(calls);
+  if (same_results && (!calls[0]->draw || !calls[1]->draw)) return;
   // The unfused paths of an optimizer differ in an argument, and its options are state.
   const bool same_arguments =
       calls[0]->arguments == calls[1]->arguments || calls[0]->operation != calls[1]->operation;
+  const bool same_forms = std::ranges::equal(a->outputs(*calls[0]), b->outputs(*calls[1]), {},
+                                             &TensorPrint::form, &TensorPrint::form);
+  if (calls[0]->draw && calls[1]->draw && same_state && same_arguments && same_forms) {
+    drew_otherwise_ = drew_otherwise_ || !same_results;
+    visit_draws(calls, same_inputs);
+    if (calls[0]->draw->after != calls[1]->draw->after && same_inputs) return;
+  }
+  if (same_results) return;
+  if (std::optional<Difference> formats = format_difference(steps_, calls)) {
+    ledger_.add("program", *std::move(formats));
+    ledger_.has_diverged = true;
+    return;
+  }
+  if (!same_inputs) visit_inputs(calls);
   if (!same_arguments) visit_arguments(calls);
   if (!same_state && (any_learned(a->inputs(*calls[0])) || !trains_) &&
       generators_.explain(Effect::drawn_tensor)) {
     ledger_.has_diverged = true;
   }
-  if (!same_inputs || !same_arguments || !same_state) return;
+  if (!same_inputs || !same_arguments || !same_state || !same_forms) return;
   if (calls[0]->phase == Phase::optimizer && ledger_.has_diverged) return;
   if (!is_faulty) {
     enter_arithmetic(arithmetic_difference(ledger_, steps_, {{{calls[0], 1}, {calls[1], 1}}}),
@@ -175,7 +224,7 @@ void CallWalk::visit_arguments(const Calls& calls) {
   const bool is_first = !ledger_.has_diverged && !ledger_.has_rounded && !unexplained_;
   const bool has_other_cause = ledger_.has_cause("schedule") || ledger_.has_cause("data");
   if (!generators_.explain(Effect::number) && !has_other_cause &&
-      (is_first || differ_in_constants(calls))) {
+      (is_first || differ_in_constants(steps_, calls))) {
     ledger_.add("program", argument_difference(steps_, calls));
   }
   if (!ledger_.outcome.differences.empty()) ledger_.has_diverged = true;
@@ -187,17 +236,20 @@ void CallWalk::visit_inputs(const Calls& calls) {
   if (ledger_.is_resuming() && !lost_) lost_ = lost_tensor(ledger_, steps_, calls);
   if (trains_ && !any_learned(inputs[0])) return;
   bool learned_differs = inputs[0].size() != inputs[1].size();
+  bool is_unseen = false;
   for (std::size_t i = 0; i < std::min(inputs[0].size(), inputs[1].size()); ++i) {
     const TensorPrint& a = inputs[0][i];
     const TensorPrint& b = inputs[1][i];
     if (are_equal(a, b)) continue;
     if (a.descent.learned || b.descent.learned || !a.name.empty()) {
       learned_differs = true;
+      is_unseen = is_unseen || ((a.descent.outside || b.descent.outside) && a.name.empty());
     } else {
       visit_given(calls, {&a, &b});
     }
   }
-  if (!learned_differs || enter_suspect() || ledger_.has_diverged || unexplained_) return;
+  read_unseen_ = read_unseen_ || is_unseen;
+  if (!learned_differs || enter_suspect(!is_unseen) || ledger_.has_diverged || unexplained_) return;
   unexplained_ = {.spots = {spot_of(*steps_[0], *calls[0]), spot_of(*steps_[1], *calls[1])},
                   .operation = std::string(calls[0]->operation)};
 }
@@ -224,11 +276,11 @@ void CallWalk::visit_given(const Calls& calls, const Both<const TensorPrint*>& i
   unexplained_ = std::move(data);
 }
 
-bool CallWalk::enter_suspect() {
+bool CallWalk::enter_suspect(bool by_kernels) {
   if (changed_program_) {
     generators_.excuse_extra_draws(changed_program_->spots[changed_program_->blamed]);
     ledger_.add("program", *std::exchange(changed_program_, std::nullopt));
-  } else if (other_kernels_ && !ledger_.has_diverged && !unexplained_) {
+  } else if (by_kernels && other_kernels_ && !ledger_.has_diverged && !unexplained_) {
     enter_arithmetic(*std::exchange(other_kernels_, std::nullopt), true);
   } else {
     return false;
@@ -237,7 +289,13 @@ bool CallWalk::enter_suspect() {
 }
 
 void CallWalk::account_for(const Items& items) {
-  if (enter_suspect() || ledger_.has_diverged) return;
+  if (enter_suspect(true) || ledger_.has_diverged) {
+    // Other builds may draw other numbers, and those change the gradients at once.
+    if (!drew_otherwise_ || !(ledger_.has("draws") || are_other_builds(steps_))) {
+      check_leap(ledger_, steps_, read_unseen_);
+    }
+    return;
+  }
   if (lost_ && items[0] != nullptr) {
     ledger_.has_diverged = true;
     return ledger_.add("lost tensor", *lost_);

@@ -20,13 +20,15 @@ class CallWalk {
  private:
   void visit_unmatched(std::size_t index);
   void visit_extra(std::size_t side, const CallPrint& call, const Stretch& stretch);
+  void suspect_program(std::size_t side, const CallPrint& call, const Stretch& stretch);
   void visit_matched(const Calls& calls);
+  void visit_draws(const Calls& calls, bool same_inputs);
   bool enter_faults(const Calls& calls, bool same_results);
   void enter_arithmetic(Difference difference, bool is_learned);
   void visit_arguments(const Calls& calls);
   void visit_inputs(const Calls& calls);
   void visit_given(const Calls& calls, const Both<const TensorPrint*>& inputs);
-  bool enter_suspect();
+  bool enter_suspect(bool by_kernels);
 
   Ledger& ledger_;
   Generators& generators_;
@@ -34,6 +36,9 @@ class CallWalk {
   std::vector<Stretch> stretches_;
   UnmatchedCalls unmatched_;
   bool trains_;  // either Part has steps
+  bool has_extra_training_ = false;
+  bool read_unseen_ = false;  // a learned value that no seen call made differs
+  bool drew_otherwise_ = false;
   // These become roots if learned values differ afterwards.
   std::optional<Difference> changed_program_;
   std::optional<Difference> other_kernels_;

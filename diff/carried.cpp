@@ -44,6 +44,18 @@ bool is_unused(const Items& items) {
                               [](const Item* item) { return item != nullptr && item->used; });
 }
 
+// Where both programs write to a parameter between steps, as by clipping it, the drift may decide
+// whether that changes it.
+bool is_written_unseen(const Steps& steps, const Item& item) {
+  const auto writes = [&](const Step* step) {
+    return std::ranges::any_of(step->calls, [&](const CallPrint& call) {
+      return call.phase == record::Phase::forward &&
+             std::ranges::count(step->outputs(call), item.name, &TensorPrint::name) > 0;
+    });
+  };
+  return !steps[0]->calls.empty() && !(writes(steps[0]) && writes(steps[1]));
+}
+
 // "ema" for "ema/fc.weight". The main model's tensors have no prefix.
 std::string model_of(std::string_view name) {
   const std::size_t end = name.find('/');
@@ -157,7 +169,7 @@ void CarriedState::compare_role(const Steps& steps, Role role) {
       differs = differs || !ledger_.outcome.differences.empty();
     } else if (role == Role::optimizer_state && ledger_.resumed && is_first_seen(role, items)) {
       if (is_root_at_start(role, found)) roots.push_back(found);  // a second optimizer's
-    } else if (const std::optional<std::size_t> side = side_that_jumped(role, found)) {
+    } else if (const std::optional<std::size_t> side = side_that_jumped(steps, role, found)) {
       roots.push_back(found);
       blamed = *side;
     }
@@ -203,7 +215,8 @@ void CarriedState::finish() {
 }
 
 // A step finds what the one before left. If only one side's does not, something was lost there.
-std::optional<std::size_t> CarriedState::side_that_jumped(Role role, const Found& found) const {
+std::optional<std::size_t> CarriedState::side_that_jumped(const Steps& steps, Role role,
+                                                          const Found& found) const {
   Both<bool> jumped{};
   Both<bool> far{};
   for (const std::size_t side : {0, 1}) {
@@ -217,7 +230,9 @@ std::optional<std::size_t> CarriedState::side_that_jumped(Role role, const Found
   }
   if (jumped[0] == jumped[1]) return std::nullopt;
   const std::size_t side = jumped[0] ? 0 : 1;
-  return far[side] || !ledger_.has_diverged ? std::optional(side) : std::nullopt;
+  const bool is_root = far[side] || !ledger_.has_diverged ||
+                       (role == Role::parameter && is_written_unseen(steps, *found.items[side]));
+  return is_root ? std::optional(side) : std::nullopt;
 }
 
 bool CarriedState::is_root_at_start(Role role, const Found& found) {

@@ -39,7 +39,8 @@ class CarriedState {
   void compare_role(const Steps& steps, Role role);
   void compare_snapshots(const Steps& steps);
   std::vector<Found> far_in_snapshots(const Steps& steps, Role role);
-  [[nodiscard]] std::optional<std::size_t> side_that_jumped(Role role, const Found& found) const;
+  [[nodiscard]] std::optional<std::size_t> side_that_jumped(const Steps& steps, Role role,
+                                                            const Found& found) const;
   bool is_root_at_start(Role role, const Found& found);
   [[nodiscard]] bool is_first_seen(Role role, const Items& items) const;
   [[nodiscard]] bool is_lost_across(const Seam& seam, Role role, const Found& found);

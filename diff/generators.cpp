@@ -295,10 +295,14 @@ bool Generators::explain(Effect effect) {
 
 void Generators::excuse_extra_draws(const Spot& spot) {
   for (auto& [name, track] : tracks_) {
-    if (!track.extra || line_text(track.extra->spot) != line_text(spot)) continue;
-    track.is_explained = true;
-    if (!track.difference) track.difference.emplace();
+    if (track.extra && line_text(track.extra->spot) == line_text(spot)) excuse(name);
   }
+}
+
+void Generators::excuse(std::string_view name) {
+  Track& track = track_of(name);
+  track.is_explained = true;
+  if (!track.difference) track.difference.emplace();
 }
 
 void Generators::finish() {

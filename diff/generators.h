@@ -31,6 +31,8 @@ class Generators {
   bool explain(Effect effect);
   // The draws of a changed program are no root of their own.
   void excuse_extra_draws(const Spot& spot);
+  // A kernel took other numbers from it on each side, so its states can no longer be compared.
+  void excuse(std::string_view name);
   // Lists those that differed to no effect.
   void finish();
 

@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "diff/branches.h"
 #include "diff/part_comparison.h"
 #include "diff/readings.h"
 
@@ -32,6 +33,7 @@ class Ledger {
   bool has_rounded = false;
   // Learned values differ, and a root accounts for that. Their hashes then tell nothing more.
   bool has_diverged = false;
+  Branches branches;
 
  private:
   std::set<std::string> keys_;

@@ -13,10 +13,6 @@ using record::Phase;
 constexpr std::size_t kMostWrittenDigits = 8;
 constexpr const char* kSameProgram = "Run the same code, with the same options, on both sides.";
 
-std::string_view asked_of(const CallPrint& call) {
-  return call.within.empty() ? call.operation : call.within;
-}
-
 bool has_computed_number(std::string_view options) {
   std::size_t digits = 0;
   for (const char c : options) {
@@ -31,51 +27,29 @@ bool has_computed_number(std::string_view options) {
 
 }  // namespace
 
-UnmatchedCalls::UnmatchedCalls(const Steps& steps, std::span<const Stretch> stretches)
-    : steps_(steps), stretches_(stretches) {
-  for (const Stretch& stretch : stretches) {
-    for (const std::size_t side : {0, 1}) {
-      for (const CallPrint& call : stretch.unmatched[side]) {
-        if (call.phase != Phase::backward || call.moves) continue;
-        backward_lines_[side].emplace(call.source.file, call.source.line);
-      }
-    }
-  }
-}
-
-bool UnmatchedCalls::is_other_kernel(std::size_t stretch, std::size_t side,
-                                     const CallPrint& call) const {
-  if (call.phase != Phase::forward) return true;
-  // A part of one call of the program's may have been matched, before or after the rest.
-  const auto is_same_job = [&](const CallPrint* other) {
-    return other != nullptr && asked_of(*other) == asked_of(call) && other->module == call.module;
-  };
-  const auto is_matched_part = [&](const Stretch& near) {
-    const CallPrint* own = near.matched[side];
-    return is_same_job(own) && is_same_job(near.matched[1 - side]) &&
-           own->source.line == call.source.line && own->operation != call.operation;
-  };
-  const Stretch& here = stretches_[stretch];
-  return std::ranges::any_of(here.unmatched[1 - side],
-                             [&](const CallPrint& other) { return is_same_job(&other); }) ||
-         is_matched_part(here) || (stretch > 0 && is_matched_part(stretches_[stretch - 1]));
-}
-
-bool UnmatchedCalls::is_trained(std::size_t side, const CallPrint& call) const {
-  const Step& step = *steps_[side];
-  if (!any_learned(step.inputs(call))) return false;
-  return backward_lines_[side].contains({call.source.file, call.source.line}) ||
-         std::ranges::any_of(step.outputs(call), [&](const TensorPrint& output) {
-           return !output.name.empty() && find_item(step, Role::gradient, output.name) != nullptr;
-         });
-}
-
 Difference extra_call_difference(const Steps& steps, std::size_t side, const CallPrint& call,
                                  std::span<const CallPrint> others) {
   Difference difference = state_difference("program", {}, side);
   difference.spots[side] = spot_of(*steps[side], call);
   difference.spots[1 - side].step = steps[1 - side]->number;
   difference.operation = asked_of(call);
+  difference.remedy = kSameProgram;
+  if (call.backward.ends_with("AccumulateGrad")) {
+    difference.detail =
+        fmt::format("Only {} adds this gradient to an earlier one.", kSideNames[side]);
+    difference.remedy =
+        "Clear the gradients at the same points on both sides, as with zero_grad().";
+    return difference;
+  }
+  if (call.phase != Phase::forward) {
+    difference.detail =
+        call.phase == Phase::optimizer
+            ? fmt::format("Only {}'s optimizer calls {} here.", kSideNames[side], call.operation)
+            : fmt::format(
+                  "Only {} computes this gradient, in {}: {} detaches or freezes something.",
+                  kSideNames[side], call.backward, kSideNames[1 - side]);
+    return difference;
+  }
   difference.detail =
       fmt::format("Only {} trains through {} here", kSideNames[side], asked_of(call));
   const auto other = std::ranges::find_if(others, [&](const CallPrint& one) {
@@ -86,7 +60,6 @@ Difference extra_call_difference(const Steps& steps, std::size_t side, const Cal
     difference.detail += fmt::format("; {} calls {}", kSideNames[1 - side], asked_of(*other));
   }
   difference.detail += ".";
-  difference.remedy = kSameProgram;
   return difference;
 }
 
@@ -104,9 +77,37 @@ Difference argument_difference(const Steps& steps, const Calls& calls) {
   return difference;
 }
 
-bool differ_in_constants(const Calls& calls) {
-  return calls[0]->options != calls[1]->options && !has_computed_number(calls[0]->options) &&
-         !has_computed_number(calls[1]->options);
+std::optional<Difference> format_difference(const Steps& steps, const Calls& calls) {
+  if (calls[0]->phase != Phase::forward || calls[0]->moves || calls[0]->output_count == 0 ||
+      calls[1]->output_count == 0 || !any_learned(steps[0]->inputs(*calls[0]))) {
+    return std::nullopt;
+  }
+  Both<std::string_view> formats;
+  for (const std::size_t side : {0, 1}) {
+    const std::string_view form = steps[side]->outputs(*calls[side]).front().form;
+    formats[side] = form.substr(0, form.find(' '));
+  }
+  if (formats[0] == formats[1]) return std::nullopt;
+  // Autocast narrows products on every build, and has lists of its own for the rest.
+  const std::string_view operation = calls[0]->operation;
+  const bool is_product = operation.ends_with("mm") || operation.ends_with("convolution");
+  if (!is_product && are_other_builds(steps)) return std::nullopt;
+  Difference difference = state_difference(
+      "program", {spot_of(*steps[0], *calls[0]), spot_of(*steps[1], *calls[1])}, 1);
+  difference.operation = operation;
+  difference.detail = fmt::format("A computes this in {}, and B in {}.", formats[0], formats[1]);
+  difference.remedy = "Give both runs the same formats, and the same torch.autocast.";
+  return difference;
+}
+
+bool differ_in_constants(const Steps& steps, const Calls& calls) {
+  if (calls[0]->options != calls[1]->options) {
+    return !has_computed_number(calls[0]->options) && !has_computed_number(calls[1]->options);
+  }
+  // A count of right answers is short too. It follows the weights once they are far enough apart.
+  constexpr double kBarelyApart = 0x1p-16;
+  return calls[0]->has_short_numbers() && calls[1]->has_short_numbers() &&
+         distance_in(steps, Role::parameter).value_or(0) <= kBarelyApart;
 }
 
 }  // namespace samebits::diff

@@ -62,8 +62,14 @@ void explain_rounding(const Both<MadeCall>& calls, Difference& difference) {
   if (a.operation != b.operation) {
     difference.detail += fmt::format(" A ran {}, and B {}.", a.operation, b.operation);
   }
-  if (const auto found =
-          measured_cause({calls[0].step->judgement(a), calls[1].step->judgement(b)})) {
+  // Probes of two operations have other answers, whatever their kernels do.
+  const bool is_one_problem =
+      a.phase == record::Phase::optimizer ||
+      std::ranges::equal(calls[0].step->inputs(a), calls[1].step->inputs(b), {},
+                         &record::TensorPrint::form, &record::TensorPrint::form);
+  if (const auto found = !is_one_problem ? std::nullopt
+                                         : measured_cause({calls[0].step->judgement(a),
+                                                           calls[1].step->judgement(b)})) {
     difference.cause = found->cause;
     difference.detail += " " + found->sentence;
   }

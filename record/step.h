@@ -88,6 +88,9 @@ struct CallPrint {
   std::uint32_t output_count = 0;
   std::optional<Draw> draw;
   std::optional<std::uint32_t> judgement;  // in Step::judgements
+
+  // The last bit of `arguments`: each is as short as people write them, unlike what item() gives.
+  [[nodiscard]] bool has_short_numbers() const { return (arguments & 1) != 0; }
 };
 
 enum class Role : std::uint8_t {

@@ -5,7 +5,8 @@ samebits_unit(samebits_trace examiner examine.cpp pieces/inspection.cpp pieces/p
   pieces/probing.cpp pieces/sampling.cpp pieces/tiling.cpp)
 
 samebits_unit(samebits_trace estimates estimate/comparison.cpp estimate/diagnosis.cpp
-  estimate/estimate.cpp estimate/nature.cpp estimate/positions.cpp estimate/variants.cpp)
+  estimate/estimate.cpp estimate/nature.cpp estimate/positions.cpp estimate/recurrent.cpp
+  estimate/variants.cpp)
 samebits_unit(samebits_trace pooling aten/pooling.cpp)
 
 samebits_unit(samebits_trace products aten/attention.cpp aten/convolutions.cpp aten/products.cpp)

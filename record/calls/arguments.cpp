@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <array>
+#include <charconv>
+
 #include "core/hash.h"
 #include "record/calls/views.h"
 
@@ -39,6 +42,19 @@ std::uint64_t hash_of(const Datum& datum, Use use) {
   }
 }
 
+// Of at most six digits. A computed float32 has more, unless it is a simple fraction.
+bool is_short(const Datum& datum) {
+  if (datum.kind != Datum::Kind::real && datum.kind != Datum::Kind::number) return true;
+  const double number = datum.kind == Datum::Kind::real
+                            ? datum.real
+                            : summary_of(datum.view, {.number = true}).number;
+  if (number == std::trunc(number)) return true;
+  std::array<char, 32> text{};
+  const char* end =
+      std::to_chars(text.begin(), text.end(), std::abs(number), std::chars_format::scientific).ptr;
+  return end - text.begin() <= std::ssize(std::string_view("1.23456e-01"));
+}
+
 bool is_option(const Datum& datum, const Slot& slot) {
   return slot.shown && slot.use != Use::ignored && datum.kind >= Datum::Kind::flag &&
          datum.kind <= Datum::Kind::text;
@@ -60,13 +76,15 @@ void append_value(const Datum& datum, std::string& text) {
 
 std::uint64_t hash_of_arguments(const Habits& habits, Data arguments) {
   std::uint64_t hash = 0;
+  bool all_short = true;
   for (const Datum& datum : arguments) {
     const Use use = habits.slots.at(datum.slot).use;
     const bool is_printed = datum.kind == Datum::Kind::tensor && use != Use::shape;
     if (use == Use::ignored || is_printed || datum.kind == Datum::Kind::generator) continue;
     hash = chained(chained(hash, datum.slot), hash_of(datum, use));
+    all_short = all_short && is_short(datum);
   }
-  return hash;
+  return (hash & ~std::uint64_t{1}) | (all_short ? 1 : 0);
 }
 
 void append_options(const Habits& habits, Data arguments, std::string& text) {

@@ -24,8 +24,13 @@ void fill_with_bits(const Blank& blank, int bits) {
   }
 }
 
-void fill_whole(const Blank& blank) {
-  fill_with_bits(blank, grid_of(blank.tensor.format()).precision);
+// Their products are exact, and the sums of those are not. They have half of the accumulator's
+// bits, and no more than TF32 keeps.
+void fill_short(const Blank& blank) {
+  const Format format = blank.tensor.format();
+  fill_with_bits(blank, format == Format::float64
+                            ? kFloat64.precision / 2
+                            : std::min(grid_of(format).precision, kTf32.precision));
 }
 
 // Direct sums of these are exact. Winograd's and Fourier's transforms round them.
@@ -76,7 +81,7 @@ void fill_lone_gradient(const Blank& blank) {
 
 // And where y is 0, the sum alone does.
 void fill_gradients(const Blank& blank) {
-  if (blank.name == "grad_output") fill_short(blank);
+  if (blank.name == "grad_output") fill_whole(blank);
 }
 
 // The first key takes all of the sum, and each value picks another key, whose exp is the result.
@@ -99,7 +104,7 @@ void fill_faint_keys(const Blank& blank) {
 
 // With queries of zero, the result is the mean of the values.
 void fill_values(const Blank& blank) {
-  if (blank.name == "value") fill_short(blank);
+  if (blank.name == "value") fill_whole(blank);
 }
 
 // oneDNN's LSTM. Its first bias holds the input, forget, cell and output gates in turn. With the
@@ -161,12 +166,8 @@ const std::vector<Family>& families() {
 
 }  // namespace
 
-// Half of the accumulator's bits, and no more than TF32 keeps.
-void fill_short(const Blank& blank) {
-  const Format format = blank.tensor.format();
-  fill_with_bits(blank, format == Format::float64
-                            ? kFloat64.precision / 2
-                            : std::min(grid_of(format).precision, kTf32.precision));
+void fill_whole(const Blank& blank) {
+  fill_with_bits(blank, grid_of(blank.tensor.format()).precision);
 }
 
 const Family* family_of(const OperatorCall& call) {

@@ -31,7 +31,7 @@ struct Family {
 // Null for an operator of which nothing is known.
 const Family* family_of(const OperatorCall& call);
 
-// Values whose products are exact, and whose sums are not.
-void fill_short(const Blank& blank);
+// Values of several sizes, with all their bits.
+void fill_whole(const Blank& blank);
 
 }  // namespace samebits::causes

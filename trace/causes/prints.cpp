@@ -85,8 +85,8 @@ Facts prints_of(const Family& family, const OperatorCall& call, const Results& r
   try {
     for (const Print& print : family.prints) facts[print.key] = take(print);
     if (may_race && family.makeup != std::string_view(makeup::kFunction)) {
-      const std::string once = take({kSumsPrint, fill_short});
-      if (once != take({kSumsPrint, fill_short})) facts[kUnrepeatable] = "yes";
+      const std::string once = take({kWholePrint, fill_whole});
+      if (once != take({kWholePrint, fill_whole})) facts[kUnrepeatable] = "yes";
     }
   } catch (const Unsupported&) {
     return facts;

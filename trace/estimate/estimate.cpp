@@ -8,6 +8,7 @@
 #include "trace/estimate/comparison.h"
 #include "trace/estimate/diagnosis.h"
 #include "trace/estimate/positions.h"
+#include "trace/estimate/recurrent.h"
 
 namespace samebits {
 namespace estimation {
@@ -211,8 +212,12 @@ Examination Estimator::in_another_layout() {
 }
 
 Examination by_witnesses(const OperatorCall& call, const Results& results,
-                         const Circumstances& circumstances) {
-  if (const auto reason = obstacle_to_rerun(call)) return unproven(*reason);
+                         Circumstances circumstances) {
+  if (Rerun witness = lstm_witness(call, results, circumstances.rerun)) {
+    circumstances.rerun = std::move(witness);
+  } else if (const auto reason = obstacle_to_rerun(call)) {
+    return unproven(*reason);
+  }
   const Survey survey = survey_of(call, results);
   if (survey.elements > kMostElements) return unproven("its tensors have over 2^26 elements");
   if (survey.coarsest && is_8_bit_float(*survey.coarsest)) return unproven("it has 8-bit floats");

@@ -33,7 +33,7 @@ constexpr std::string_view kDistances = "_euclidean_dist _cdist_forward";
 // Transforms, factorisations, what may use a fast convolution, and sequences that cross zero.
 constexpr std::string_view kNormwise =
     "*fft* *linalg_* *cholesky* triangular_solve geqrf ormqr *conv* *attention* _transformer_* "
-    "linspace arange range *_window affine_grid_generator";
+    "mkldnn_rnn_layer* linspace arange range *_window affine_grid_generator";
 constexpr std::string_view kComponentwiseLinalg = "linalg_vector_norm linalg_cross linalg__powsum";
 
 // Roles by position. Later results have the last one.

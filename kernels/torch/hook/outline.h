@@ -34,7 +34,8 @@ inline c10::DispatchKeySet keys_of(Inputs inputs) {
 class Outline {
  public:
   // Threads decide how a kernel splits its work, but two recordings must judge the same calls.
-  Outline(std::uint32_t op, Inputs inputs, std::uint64_t scalars, bool by_threads) : signature(op) {
+  Outline(std::uint32_t op, Inputs inputs, std::uint64_t scalars, bool by_threads) {
+    mix(op);
     if (by_threads) mix(at::get_num_threads());
     for (const c10::IValue& input : inputs) {
       add(input, (scalars & 1) != 0);
@@ -42,7 +43,7 @@ class Outline {
     }
   }
 
-  std::uint64_t signature;
+  std::uint64_t signature = 0;
   std::uint64_t elements = 0;
   c10::DispatchKeySet keys;
   std::string_view obstacle;       // as in obstacle_of

@@ -1,0 +1,67 @@
+#include "diff/branches.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <utility>
+
+namespace samebits::diff {
+namespace {
+
+// Steps in a row. The further the weights are apart, the longer values can keep two ways apart.
+constexpr int kStreakWhenNear = 3;
+constexpr int kStreakWhenFar = 8;
+constexpr std::size_t kMostKindsOfCall = std::size_t{1} << 16;
+
+std::uint64_t kind_of(const CallPrint& call) {
+  const std::hash<std::string_view> hash;
+  return hash(call.operation) ^ std::rotl(hash(call.module), 21) ^
+         std::rotl(hash(call.backward), 42);
+}
+
+}  // namespace
+
+std::optional<Difference> Branches::confirmed(const Steps& steps, const CallPrint& call,
+                                              Difference seen) {
+  const std::size_t side = seen.blamed;
+  const std::uint64_t kind = kind_of(call);
+  streak_ = std::exchange(latest_, kind + side) == kind + side ? streak_ + 1 : 1;
+  was_asked_ = true;
+  if (streak_ == 1) first_ = std::move(seen);
+  const bool is_near = distance_in(steps, Role::parameter).value_or(0) <= kNear;
+  const bool is_new = !made_[1 - side].contains(kind);
+  if (is_near && is_new) return first_;
+  // One run's gradients may stay above a limit for as long as they like.
+  const bool clips =
+      call.phase == record::Phase::forward && call.module.empty() &&
+      std::ranges::any_of(steps[side]->outputs(call), [&](const TensorPrint& output) {
+        return find_item(*steps[side], Role::gradient, output.name) != nullptr;
+      });
+  if (clips || streak_ < (is_near ? kStreakWhenNear : kStreakWhenFar)) return std::nullopt;
+  return first_;
+}
+
+void Branches::end_step(const Steps& steps) {
+  if (!std::exchange(was_asked_, false)) streak_ = 0;
+  for (const std::size_t side : {0, 1}) {
+    if (made_[side].size() > kMostKindsOfCall) continue;
+    for (const CallPrint& call : steps[side]->calls) made_[side].insert(kind_of(call));
+  }
+}
+
+std::optional<double> distance_in(const Steps& steps, Role role) {
+  double squares = 0;
+  double scale = 0;
+  for (const Items& items : items_of(steps, role)) {
+    const Reading* a = earliest(items[0]);
+    const Reading* b = earliest(items[1]);
+    if (a == nullptr || b == nullptr || !a->sketch || !b->sketch) continue;
+    if (a->hash != b->hash) squares += squared_distance(*a->sketch, *b->sketch);
+    const double norm = std::max(a->sketch->norm, b->sketch->norm);
+    scale += norm * norm;
+  }
+  const double distance = std::sqrt(squares / scale);
+  return std::isfinite(distance) ? std::optional(distance) : std::nullopt;
+}
+
+}  // namespace samebits::diff

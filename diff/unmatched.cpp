@@ -1,0 +1,186 @@
+#include "diff/unmatched.h"
+
+#include <algorithm>
+
+#include "core/glob.h"
+#include "reports/machines.h"
+
+namespace samebits::diff {
+namespace {
+
+using record::Phase;
+
+// One build chooses among kernels for these, by its switches and the tensors' layouts.
+constexpr std::array kChoosing{"*attention*", "*transformer*", "lstm*",    "gru*",      "rnn_*",
+                               "*conv*",      "linear",        "matmul",   "einsum",    "*norm",
+                               "*dropout*",   "*pool*",        "ctc_loss", "index_put*"};
+
+// Without its overload, and as one whether it takes a tensor or a list.
+std::string_view plain_name(std::string_view name) {
+  for (const std::string_view prefix : {"aten::", "_foreach_", "linalg_vector_"}) {
+    if (name.starts_with(prefix)) name.remove_prefix(prefix.size());
+  }
+  return name.substr(0, name.find('.'));
+}
+
+// It changes a tensor's device or layout, or makes room for one.
+bool is_copy(const CallPrint& call) {
+  constexpr std::array<std::string_view, 6> kCopies{"clone", "_to_copy", "copy_",
+                                                    "zero_", "zeros",    "zeros_like"};
+  return call.moves && std::ranges::count(kCopies, plain_name(call.operation)) > 0;
+}
+
+bool takes_lists(const CallPrint& call) { return call.operation.starts_with("aten::_foreach_"); }
+
+// Adding to a gradient that was zeroed in place changes nothing.
+bool accumulates(const Step& step, const CallPrint& call) {
+  return call.backward.ends_with("AccumulateGrad") && !call.moves && call.input_count > 0 &&
+         step.inputs(call).front().descent.learned;
+}
+
+// Checkpointing repeats calls of the forward pass, to the same bits, in the backward pass.
+bool recomputes(const Step& step) {
+  std::set<std::pair<std::string_view, std::uint64_t>> results;
+  return std::ranges::any_of(step.calls, [&](const CallPrint& call) {
+    if (call.moves || call.output_count == 0 || !any_learned(step.inputs(call))) return false;
+    const std::pair result{call.operation, step.outputs(call).front().hash};
+    if (call.phase == Phase::forward) results.insert(result);
+    return call.phase == Phase::backward && results.contains(result);
+  });
+}
+
+}  // namespace
+
+UnmatchedCalls::UnmatchedCalls(const Steps& steps, std::span<const Stretch> stretches)
+    : steps_(steps), stretches_(stretches), other_builds_(are_other_builds(steps)) {
+  const std::size_t matched = stretches.size() - 1;
+  if (steps[0]->calls.size() == matched && steps[1]->calls.size() == matched) return;
+  for (const std::size_t side : {0, 1}) {
+    bearings_[side].resize(steps[side]->calls.size());
+    for (const CallPrint& call : steps[side]->calls) {
+      if (call.phase == Phase::backward) backward_modules_[side].insert(call.module);
+    }
+    recomputes_ = recomputes_ || recomputes(*steps[side]);
+  }
+  sort(Phase::forward, [&](std::size_t stretch, std::size_t side, const CallPrint& call) {
+    if (!does_shared_job(stretch, side, call)) {
+      if (!is_copy(call)) own_lines_[side].insert(line_of(call));
+      return Bearing::besides;
+    }
+    if (!is_copy(call) && !takes_lists(call) && plain_name(asked_of(call)) != "norm")
+      other_modules_.insert(call.module);
+    return Bearing::other_kernel;
+  });
+  sort(Phase::backward, [&](std::size_t, std::size_t side, const CallPrint& call) {
+    const Bearing bearing = bearing_in_backward(side, call);
+    if (bearing == Bearing::trained) trained_lines_[side].insert(line_of(call));
+    return bearing;
+  });
+  sort(Phase::forward, [&](std::size_t, std::size_t side, const CallPrint& call) {
+    const Bearing bearing = bearing_of(side, call);
+    return bearing == Bearing::besides && is_trained(side, call) ? Bearing::trained : bearing;
+  });
+  sort(Phase::optimizer, [&](std::size_t, std::size_t, const CallPrint& call) {
+    other_stepping_ = other_stepping_ || takes_lists(call) ||
+                      call.operation.starts_with("aten::_fused_") ||
+                      call.operation.starts_with("torch.optim.");
+    return Bearing::other_kernel;
+  });
+  if (other_stepping_ || other_builds_) return;
+  sort(Phase::optimizer, [&](std::size_t, std::size_t side, const CallPrint& call) {
+    const bool computes = !call.moves && any_learned(steps_[side]->inputs(call));
+    return computes ? Bearing::trained : Bearing::other_kernel;
+  });
+}
+
+// Gives each unmatched call of that phase its bearing, by its stretch and side.
+void UnmatchedCalls::sort(
+    Phase phase,
+    const std::function<Bearing(std::size_t, std::size_t, const CallPrint&)>& bearing) {
+  for (std::size_t stretch = 0; stretch < stretches_.size(); ++stretch) {
+    for (const std::size_t side : {0, 1}) {
+      for (const CallPrint& call : stretches_[stretch].unmatched[side]) {
+        if (call.phase != phase) continue;
+        bearings_[side][&call - steps_[side]->calls.data()] = bearing(stretch, side, call);
+      }
+    }
+  }
+}
+
+bool UnmatchedCalls::does_shared_job(std::size_t stretch, std::size_t side,
+                                     const CallPrint& call) const {
+  const std::string_view job = plain_name(asked_of(call));
+  const auto is_same_job = [&](const CallPrint* other) {
+    return other != nullptr && plain_name(asked_of(*other)) == job && other->module == call.module;
+  };
+  const Stretch& here = stretches_[stretch];
+  bool has_counterpart = false;
+  bool has_list = takes_lists(call);
+  bool has_draw = false;
+  for (const CallPrint& other : here.unmatched[1 - side]) {
+    if (!is_same_job(&other)) continue;
+    has_counterpart = true;
+    has_list = has_list || takes_lists(other);
+    has_draw = has_draw || other.draw.has_value();
+  }
+  // Dropout that one side lacks. cuDNN's recurrent layers draw unseen.
+  if (call.draw && !has_draw && !are_on_other_devices(steps_)) return false;
+  // A loss's options, such as its label smoothing, show only in the calls that it makes.
+  const bool may_choose =
+      has_list || (other_builds_ && job.find("loss") == std::string_view::npos) ||
+      std::ranges::any_of(kChoosing, [&](const char* glob) { return matches_glob(glob, job); });
+  // A part of one call of the program's may have been matched, before or after the rest.
+  const auto is_matched_part = [&](const Stretch& near) {
+    const CallPrint* own = near.matched[side];
+    return is_same_job(own) && is_same_job(near.matched[1 - side]) &&
+           own->source.line == call.source.line && own->operation != call.operation;
+  };
+  return may_choose && (has_counterpart || is_matched_part(here) ||
+                        (stretch > 0 && is_matched_part(stretches_[stretch - 1])));
+}
+
+// One build takes one backward pass for one forward pass, unless the program detaches or freezes
+// something, or has not cleared its gradients.
+Bearing UnmatchedCalls::bearing_in_backward(std::size_t side, const CallPrint& call) const {
+  if (accumulates(*steps_[side], call)) return Bearing::trained;
+  const bool is_shared =
+      is_copy(call) || other_modules_.contains(call.module) ||
+      call.backward.ends_with("AccumulateGrad") ||
+      ((recomputes_ || (other_builds_ && backward_modules_[1 - side].contains(call.module))) &&
+       !own_lines_[side].contains(line_of(call)));
+  return is_shared ? Bearing::other_kernel : Bearing::trained;
+}
+
+bool UnmatchedCalls::is_trained(std::size_t side, const CallPrint& call) const {
+  const Step& step = *steps_[side];
+  if (is_copy(call)) return false;
+  const bool has_backward = trained_lines_[side].contains(line_of(call));
+  if (call.draw && !call.module.empty())
+    return has_backward || other_modules_.contains(call.module);
+  return any_learned(step.inputs(call)) &&
+         (has_backward || std::ranges::any_of(step.outputs(call), [&](const TensorPrint& output) {
+            return !output.name.empty() && find_item(step, Role::gradient, output.name) != nullptr;
+          }));
+}
+
+bool are_on_other_devices(const Steps& steps) {
+  const auto has_gpu = [](const Step* step) {
+    return std::ranges::any_of(step->calls,
+                               [](const CallPrint& call) { return call.device != "cpu"; });
+  };
+  return has_gpu(steps[0]) != has_gpu(steps[1]);
+}
+
+bool are_other_builds(const Steps& steps) {
+  const auto release_of = [](const Step* step) {
+    const bool is_known = step->devices != nullptr && !step->devices->empty();
+    return is_known ? fact(step->devices->begin()->second.libraries, "torch") : "";
+  };
+  return release_of(steps[0]) != release_of(steps[1]) || are_on_other_devices(steps);
+}
+
+std::string_view asked_of(const CallPrint& call) {
+  return call.within.empty() ? call.operation : call.within;
+}
+
+}  // namespace samebits::diff
