@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
 #include <utility>
 
 namespace samebits::diff {
@@ -28,7 +27,7 @@ std::optional<Difference> Branches::confirmed(const Steps& steps, const CallPrin
   streak_ = std::exchange(latest_, kind + side) == kind + side ? streak_ + 1 : 1;
   was_asked_ = true;
   if (streak_ == 1) first_ = std::move(seen);
-  const bool is_near = distance_in(steps, Role::parameter).value_or(0) <= kNear;
+  const bool is_near = distance_in(steps, Role::parameter, earliest).value_or(0) <= kNear;
   const bool is_new = !made_[1 - side].contains(kind);
   if (is_near && is_new) return first_;
   // One run's gradients may stay above a limit for as long as they like.
@@ -47,21 +46,6 @@ void Branches::end_step(const Steps& steps) {
     if (made_[side].size() > kMostKindsOfCall) continue;
     for (const CallPrint& call : steps[side]->calls) made_[side].insert(kind_of(call));
   }
-}
-
-std::optional<double> distance_in(const Steps& steps, Role role) {
-  double squares = 0;
-  double scale = 0;
-  for (const Items& items : items_of(steps, role)) {
-    const Reading* a = earliest(items[0]);
-    const Reading* b = earliest(items[1]);
-    if (a == nullptr || b == nullptr || !a->sketch || !b->sketch) continue;
-    if (a->hash != b->hash) squares += squared_distance(*a->sketch, *b->sketch);
-    const double norm = std::max(a->sketch->norm, b->sketch->norm);
-    scale += norm * norm;
-  }
-  const double distance = std::sqrt(squares / scale);
-  return std::isfinite(distance) ? std::optional(distance) : std::nullopt;
 }
 
 }  // namespace samebits::diff

@@ -24,7 +24,4 @@ class Branches {
   bool was_asked_ = false;
 };
 
-// Between all the tensors of that role, as the steps found them, over their norm.
-std::optional<double> distance_in(const Steps& steps, Role role);
-
 }  // namespace samebits::diff

@@ -107,7 +107,7 @@ bool differ_in_constants(const Steps& steps, const Calls& calls) {
   // A count of right answers is short too. It follows the weights once they are far enough apart.
   constexpr double kBarelyApart = 0x1p-16;
   return calls[0]->has_short_numbers() && calls[1]->has_short_numbers() &&
-         distance_in(steps, Role::parameter).value_or(0) <= kBarelyApart;
+         distance_in(steps, Role::parameter, earliest).value_or(0) <= kBarelyApart;
 }
 
 }  // namespace samebits::diff

@@ -69,6 +69,22 @@ bool are_near(const Reading& a, const Reading& b) {
   return relative_distance(a, b).value_or(1) <= kNear;
 }
 
+std::optional<double> distance_in(const Steps& steps, Role role,
+                                  const Reading* (*when)(const Item*)) {
+  double apart = 0;
+  Both<double> norms{};
+  for (const Items& items : items_of(steps, role)) {
+    const Reading* a = when(items[0]);
+    const Reading* b = when(items[1]);
+    if (a == nullptr || b == nullptr || !a->sketch || !b->sketch) continue;
+    if (a->hash != b->hash) apart += squared_distance(*a->sketch, *b->sketch);
+    norms[0] += a->sketch->norm * a->sketch->norm;
+    norms[1] += b->sketch->norm * b->sketch->norm;
+  }
+  const double distance = std::sqrt(apart / std::max(norms[0], norms[1]));
+  return std::isfinite(distance) ? std::optional(distance) : std::nullopt;
+}
+
 bool is_seeded(const Item& item) {
   return item.seeding == record::Seeding::seeded || item.seeding == record::Seeding::late;
 }

@@ -39,6 +39,9 @@ double squared_distance(const record::Sketch& a, const record::Sketch& b);
 // Over the larger norm. Nothing unless both have finite sketches.
 std::optional<double> relative_distance(const Reading& a, const Reading& b);
 bool are_near(const Reading& a, const Reading& b);
+// The same for all the steps' tensors of one role together.
+std::optional<double> distance_in(const Steps& steps, Role role,
+                                  const Reading* (*when)(const Item*) = latest);
 
 // Of a generator: it was given a seed, and not a saved state.
 bool is_seeded(const Item& item);

@@ -95,18 +95,6 @@ bool is_snapshot(const Step& step) {
       step.items, [](const Item& item) { return item.role == Role::parameter && item.before; });
 }
 
-std::optional<double> distance_in(const Steps& steps, Role role) {
-  double apart = 0;
-  Both<double> norms{};
-  for (const auto [a, b] : readings_in(steps, role)) {
-    if (!a->sketch || !b->sketch) continue;
-    apart += a->hash == b->hash ? 0 : squared_distance(*a->sketch, *b->sketch);
-    norms = {norms[0] + std::pow(a->sketch->norm, 2), norms[1] + std::pow(b->sketch->norm, 2)};
-  }
-  const double distance = std::sqrt(apart / std::max(norms[0], norms[1]));
-  return std::isfinite(distance) ? std::optional(distance) : std::nullopt;
-}
-
 bool began_otherwise(const Steps& steps, Role role, std::size_t suspect,
                      const ReadingsByName& left) {
   if (role != Role::optimizer_state) return lost_weights(steps, role, suspect, left);

@@ -12,9 +12,6 @@ using ReadingsByName = std::map<std::string, Reading, std::less<>>;
 
 bool is_snapshot(const Step& step);
 
-// The distance between the steps' tensors of one role, over their norm. Nothing without sketches.
-std::optional<double> distance_in(const Steps& steps, Role role);
-
 // Whether `suspect` began this step without the other side's state of that role. `left` is that
 // state as the other side's step before left it, and may be empty.
 bool began_otherwise(const Steps& steps, Role role, std::size_t suspect,
