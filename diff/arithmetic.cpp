@@ -27,7 +27,7 @@ std::string evidence_of(const Judgement& judgement) {
   return text;
 }
 
-// The one that stands for a job: the last that is more than a copy.
+// The one that stands for the first job among them: its last that is more than a copy.
 // Of an optimizer's step it is the first parameter's, which is the one that a fused step replays.
 const CallPrint& chief_of(std::span<const CallPrint> calls) {
   const auto step = std::ranges::find_if(calls, [](const CallPrint& call) {
@@ -35,9 +35,11 @@ const CallPrint& chief_of(std::span<const CallPrint> calls) {
                                                       call.operation.starts_with("aten::_fused_"));
   });
   if (step != calls.end()) return *step;
-  const auto found =
-      std::find_if(calls.rbegin(), calls.rend(), [](const CallPrint& call) { return !call.moves; });
-  return found == calls.rend() ? calls.back() : *found;
+  const auto first = std::ranges::find(calls, false, &CallPrint::moves);
+  if (first == calls.end()) return calls.back();
+  return *std::find_if(calls.rbegin(), calls.rend(), [&](const CallPrint& call) {
+    return !call.moves && call.within == first->within && call.module == first->module;
+  });
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "diff/part_comparison.h"
+#include "tests/diff/made_trace.h"
 
 namespace samebits::diff {
 namespace {
@@ -12,20 +13,7 @@ using record::Role;
 using record::Step;
 using testing::ElementsAre;
 
-struct MadeUpRun : record::Trace {
-  struct Reader : record::StepReader {
-    explicit Reader(std::span<const Step> steps) : left(steps) {}
-    std::optional<Step> next() override {
-      if (left.empty()) return std::nullopt;
-      return std::exchange(left, left.subspan(1)).front();
-    }
-    std::span<const Step> left;
-  };
-
-  [[nodiscard]] std::unique_ptr<record::StepReader> read(std::uint64_t /*part*/) const override {
-    return std::make_unique<Reader>(steps);
-  }
-
+struct MadeUpRun : MadeTrace {
   // It reads the latest value. Calls with one `rounding` other than 0 round alike; 0 is a copy.
   CallPrint& call(Phase phase, record::Text operation, record::Text within, record::Text module,
                   std::uint64_t rounding) {
@@ -58,7 +46,6 @@ struct MadeUpRun : record::Trace {
           {.role = Role::parameter, .name = "w", .before = {{before}}, .after = {{value}}},
           {.role = Role::gradient, .name = "w", .before = {{value}}}};
     }
-    parts = {{.part = {.id = 1}, .steps = count}};
   }
 
   record::Text device = "cpu";
@@ -66,7 +53,9 @@ struct MadeUpRun : record::Trace {
   std::uint64_t value = 1;
 };
 
-Outcome compared(const MadeUpRun& a, const MadeUpRun& b) {
+Outcome compared(MadeUpRun a, MadeUpRun b) {
+  a.with({}, a.steps);
+  b.with({}, b.steps);
   return compare_parts({Side{&a, a.parts.data()}, Side{&b, b.parts.data()}});
 }
 

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "diff/compare.h"
+#include "tests/diff/made_trace.h"
 
 namespace samebits::diff {
 namespace {
@@ -14,40 +15,6 @@ using record::Seeding;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
-
-using StepList = std::vector<record::Step>;
-
-class ListReader final : public record::StepReader {
- public:
-  explicit ListReader(std::span<const record::Step> steps) : steps_(steps) {}
-
-  std::optional<record::Step> next() override {
-    return place_ < steps_.size() ? std::optional(steps_[place_++]) : std::nullopt;
-  }
-
- private:
-  std::span<const record::Step> steps_;
-  std::size_t place_ = 0;
-};
-
-class MadeTrace final : public record::Trace {
- public:
-  MadeTrace& with(record::Part part, StepList steps) {
-    part.id = parts.size() + 1;
-    for (std::size_t i = 0; i < steps.size(); ++i)
-      steps[i].number = static_cast<std::int64_t>(i) + 1;
-    parts.push_back({.part = std::move(part), .steps = std::ssize(steps)});
-    steps_.push_back(std::move(steps));
-    return *this;
-  }
-
-  [[nodiscard]] std::unique_ptr<record::StepReader> read(std::uint64_t part) const override {
-    return std::make_unique<ListReader>(steps_.at(part - 1));
-  }
-
- private:
-  std::vector<StepList> steps_;
-};
 
 record::Item changing(Role role, record::Text name, std::uint64_t before, std::uint64_t after) {
   return {.role = role, .name = name, .before = {{.hash = before}}, .after = {{.hash = after}}};

@@ -6,6 +6,7 @@
 
 #include "diff/part_comparison.h"
 #include "diff/readings.h"
+#include "tests/diff/made_trace.h"
 
 namespace samebits::diff {
 namespace {
@@ -25,42 +26,22 @@ Item numbered(Role role, std::string_view name, double number) {
   return {.role = role, .name = name, .before = Reading{.hash = 1, .number = number}};
 }
 
-class MadeUpRun : public record::Trace {
- public:
-  MadeUpRun(int begin, int end, const Addition& add) {
+struct Stint : MadeTrace {
+  Stint(int begin, int end, const Addition& add) {
+    StepList steps;
     for (int i = begin; i < end; ++i) {
-      Step& step = steps_.emplace_back();
-      step.number = i - begin + 1;
+      Step& step = steps.emplace_back();
       step.items.push_back({.role = Role::parameter,
                             .name = "weight",
                             .before = reading_of(i + 100),
                             .after = reading_of(i + 101)});
       add(step, i, i == begin);
     }
-    parts.push_back({.steps = end - begin});
+    with({}, std::move(steps));
   }
-
-  [[nodiscard]] std::unique_ptr<record::StepReader> read(std::uint64_t /*part*/) const override {
-    return std::make_unique<Reader>(steps_);
-  }
-
- private:
-  class Reader : public record::StepReader {
-   public:
-    explicit Reader(std::span<const Step> steps) : rest_(steps) {}
-    std::optional<Step> next() override {
-      if (rest_.empty()) return std::nullopt;
-      return std::exchange(rest_, rest_.subspan(1)).front();
-    }
-
-   private:
-    std::span<const Step> rest_;
-  };
-
-  std::vector<Step> steps_;
 };
 
-Causes causes_between(const MadeUpRun& a, const MadeUpRun& b) {
+Causes causes_between(const Stint& a, const Stint& b) {
   Causes causes;
   for (const Difference& one :
        compare_parts({{{&a, a.parts.data()}, {&b, b.parts.data()}}}).differences) {
@@ -105,7 +86,7 @@ Addition scheduled(int origin, int shift) {
 }
 
 TEST(Resume, ASchedulersCountMattersOnlyThroughItsRates) {
-  const MadeUpRun whole(0, 20, scheduled(0, 0));
+  const Stint whole(0, 20, scheduled(0, 0));
   EXPECT_EQ(causes_between(whole, {7, 20, scheduled(7, 0)}), Causes());
   EXPECT_EQ(causes_between(whole, {7, 20, scheduled(7, -2)}), Causes{"schedule"});
   // The shared steps end before the rates could differ.
@@ -158,8 +139,8 @@ TEST(Resume, ACheckpointOfOtherArithmeticIsLinedUpAndNotCalledState) {
       reading->sketch->sums[0] += 1e-4;
     }
   };
-  const MadeUpRun whole(0, 20, [](Step&, int, bool) {});
-  const MadeUpRun resumed(7, 20, rounded);
+  const Stint whole(0, 20, [](Step&, int, bool) {});
+  const Stint resumed(7, 20, rounded);
   EXPECT_EQ(causes_between(whole, resumed), Causes{"unproven"});
   const Outcome outcome =
       compare_parts({{{&whole, whole.parts.data()}, {&resumed, resumed.parts.data()}}});

@@ -121,17 +121,18 @@ TEST_F(TraceFile, KeepsEveryFieldOfAStepAndItsTextsOutliveTheReader) {
 }
 
 TEST_F(TraceFile, KeepsItsHeadingPartsAndEnding) {
-  create_trace(file, {"0.1", "node", "today", {"python", ""}, {"-v"}, {{"a", "b"}}, {{"c", "d"}}});
+  create_trace(file,
+               {"0.1", "node", "today", {"python", ""}, {"-v"}, {{"a", "b"}}, {{"c", "d"}}, "30"});
   PartWriter(file, {9, ~std::uint64_t{0}, PartKind::trial, -1, {{"lr", "0.1"}}}).append({});
   PartWriter(file, {.id = 3}).append({.closing = true});
   EXPECT_FALSE(open_trace(file)->ending);
   end_trace(file, {"exited with status 3", {"python -I"}, "no room"});
 
   const std::unique_ptr<Trace> trace = open_trace(file);
-  const auto& [version, name, started, command, flags, machine, environment] = trace->heading;
+  const auto& [version, name, started, command, flags, machine, environment, gpu] = trace->heading;
   EXPECT_EQ(line_of(version, name, started, command.at(0), command.at(1), flags.at(0),
-                    machine.at("a"), environment.at("c")),
-            "0.1|node|today|python||-v|b|d|\n");
+                    machine.at("a"), environment.at("c"), gpu),
+            "0.1|node|today|python||-v|b|d|30|\n");
   const auto& [id, parent, kind, index, configuration] = trace->parts.at(0).part;
   EXPECT_EQ(line_of(id, ~parent, kind == PartKind::trial, index, configuration.at("lr")),
             "9|0|true|-1|0.1|\n");
