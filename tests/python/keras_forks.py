@@ -11,6 +11,7 @@ import os
 import runpy
 import shutil
 import sys
+from pathlib import Path
 
 import keras  # noqa: F401
 
@@ -21,8 +22,8 @@ def run(folder, *command):
     runpy.run_path(command[0], run_name="__main__")
 
 
-TRACE = "all.trace"
-heading = os.path.getsize(TRACE) if os.path.exists(TRACE) else None
+TRACE = Path("all.trace")
+heading = TRACE.read_bytes() if TRACE.exists() else None
 for name, folder, *command in json.loads(sys.argv[1]):
     os.makedirs(folder, exist_ok=True)
     process = multiprocessing.get_context("fork").Process(target=run, args=(folder, *command))
@@ -31,4 +32,4 @@ for name, folder, *command in json.loads(sys.argv[1]):
     assert process.exitcode == 0, (name, folder)
     if heading:
         shutil.copy(TRACE, f"{folder}/{name}.trace")
-        os.truncate(TRACE, heading)
+        TRACE.write_bytes(heading)
