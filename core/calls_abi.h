@@ -96,8 +96,9 @@ struct Scene {
   HookBytes backward{};
 };
 
+using Job = void (*)(void* context, int thread, int threads);
 // Calls `job` once on each thread of PyTorch's, and waits for them.
-using Team = void (*)(void (*job)(void*), void* context);
+using Team = void (*)(Job job, void* context);
 
 // None but `release` may wait for Python's lock.
 struct Services {

@@ -1,6 +1,7 @@
 #include "record/calls/views.h"
 
 #include <atomic>
+#include <bit>
 #include <numeric>
 
 #include "record/fingerprint.h"
@@ -29,14 +30,16 @@ struct Shares {
   calls::Wants wants;
   std::int64_t count;
   std::span<Sketch> sketches;
-  std::atomic<std::int64_t> next = 0;
   std::atomic<std::uint64_t> sum = 0;
 
-  void work() {
-    for (std::int64_t i = next++; i < count; i = next++) {
-      if (wants.hash) sum += sum_of_share(format, data, shape, strides, {i, count});
+  // PyTorch gives each thread one run of a tensor, so that is the run which its cache holds.
+  void work(int thread, int threads) {
+    std::uint64_t own = 0;
+    for (std::int64_t i = count * thread / threads; i < count * (thread + 1) / threads; ++i) {
+      if (wants.hash) own += sum_of_share(format, data, shape, strides, {i, count});
       if (wants.sketch) sketches[i] = sketch_of_share(format, data, shape, strides, {i, count});
     }
+    sum += own;
   }
 };
 
@@ -44,14 +47,16 @@ calls::Summary summary_at(Format format, const std::byte* data, Extents shape, E
                           calls::Wants wants, calls::Team team) {
   const auto bytes = std::accumulate(shape.begin(), shape.end(),
                                      static_cast<std::int64_t>(size_of(format)), std::multiplies());
-  const std::int64_t count =
-      std::clamp<std::int64_t>(bytes / Shares::kLeastBytes, 1, Shares::kMost);
+  const auto count = static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(
+      std::clamp<std::int64_t>(bytes / Shares::kLeastBytes, 1, Shares::kMost)));
   thread_local std::array<Sketch, Shares::kMost> sketches;
   Shares shares{format, data, shape, strides, wants, count, sketches};
   if (team != nullptr && wants.in_parallel && count > 1) {
-    team([](void* context) { static_cast<Shares*>(context)->work(); }, &shares);
+    team([](void* own, int thread,
+            int threads) { static_cast<Shares*>(own)->work(thread, threads); },
+         &shares);
   } else {
-    shares.work();
+    shares.work(0, 1);
   }
   calls::Summary summary;
   if (wants.hash) summary.hash = fingerprint_from(shares.sum, format, shape);

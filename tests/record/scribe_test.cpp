@@ -263,9 +263,9 @@ TEST(Sampler, ALongSetUpLeavesTheFirstPassesTheirShare) {
 TEST(Summary, SharesAddUpToTheWhole) {
   Array all(std::vector<float>(std::size_t{3} * 70 * 1500));
   std::iota(all.values.begin(), all.values.end(), -1e5F);
-  const calls::Team pair = [](void (*job)(void*), void* context) {
-    const std::jthread other(job, context);
-    job(context);
+  const calls::Team pair = [](calls::Job job, void* context) {
+    const std::jthread other(job, context, 1, 2);
+    job(context, 0, 2);
   };
   const std::vector<std::pair<Shape, Shape>> layouts{{{315000}, {1}},
                                                      {{1500, 210}, {210, 1}},

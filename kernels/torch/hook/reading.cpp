@@ -11,11 +11,18 @@ namespace {
 
 // The hook is compiled without OpenMP. Every OpenMP library has this entry of GCC's, and 0 asks for
 // the threads that PyTorch uses.
-void on_each_thread(void (*job)(void*), void* context) {
-  static auto* const parallel = loaded_function<void(void (*)(void*), void*, unsigned, unsigned)>(
-      "libtorch_cpu.so", "GOMP_parallel");
-  if (parallel == nullptr || at::get_num_threads() == 1) return job(context);
-  parallel(job, context, 0, 0);
+void on_each_thread(calls::Job job, void* context) {
+  constexpr const char* kLibrary = "libtorch_cpu.so";
+  static auto* const parallel =
+      loaded_function<void(void (*)(void*), void*, unsigned, unsigned)>(kLibrary, "GOMP_parallel");
+  static auto* const thread = loaded_function<int()>(kLibrary, "omp_get_thread_num");
+  static auto* const threads = loaded_function<int()>(kLibrary, "omp_get_num_threads");
+  if (parallel == nullptr || thread == nullptr || threads == nullptr ||
+      at::get_num_threads() == 1) {
+    return job(context, 0, 1);
+  }
+  auto work = [&] { job(context, thread(), threads()); };
+  parallel([](void* own) { (*static_cast<decltype(work)*>(own))(); }, &work, 0, 0);
 }
 
 // From its first element to its last.
