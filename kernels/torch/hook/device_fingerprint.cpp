@@ -181,7 +181,7 @@ class DeviceSketcher {
                                  .view({-1, 1, 1})
                                  .bitwise_right_shift(shifts_)
                                  .bitwise_and_(1);
-    totals_.narrow(0, 0, kSums).add_(lanes.mul(minus.mul_(-2).add_(1)).sum({0, 2}));
+    totals_.narrow(0, 0, kSums).add_(lanes.mul(minus.mul_(-2).add_(1)).sum(at::IntArrayRef{0, 2}));
   }
 
   std::int64_t most_;
