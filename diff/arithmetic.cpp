@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
 
 #include "diff/rounding.h"
 #include "reports/text.h"
@@ -19,6 +20,7 @@ std::string output_name(const Step& step, const CallPrint& call) {
 
 std::string evidence_of(const Judgement& judgement) {
   std::string text = judgement.detail;
+  if (!text.empty()) text[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(text[0])));
   if (const std::optional<Element>& worst = judgement.worst; worst && worst->error > 0) {
     if (!text.empty()) text += text.ends_with('.') ? " " : ". ";
     text += fmt::format("Element {} is off by {:.3g}, where rounding allows {:.3g}.", worst->index,

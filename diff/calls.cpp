@@ -13,6 +13,10 @@ namespace {
 
 using record::Phase;
 
+constexpr const char* kLookForUnseen =
+    "Look for what writes values unseen: a compiled graph, a custom kernel, NumPy or another "
+    "process. Record without it, if you can.";
+
 // Memory that nothing has written has no values to differ in.
 bool are_equal(const TensorPrint& a, const TensorPrint& b) {
   return a.hash == b.hash || a.hash == 0 || b.hash == 0;
@@ -20,6 +24,23 @@ bool are_equal(const TensorPrint& a, const TensorPrint& b) {
 
 bool are_all_equal(std::span<const TensorPrint> a, std::span<const TensorPrint> b) {
   return std::ranges::equal(a, b, are_equal);
+}
+
+// PyTorch numbers its own nodes, as in "MulBackward0", and their arguments follow the forward
+// pass's.
+bool is_in_own_backward(const CallPrint& call) {
+  return call.backward.ends_with("Backward") || call.backward.ends_with("AccumulateGrad");
+}
+
+bool is_trained_through(const Step& step, const CallPrint& call) {
+  return std::ranges::any_of(step.calls, [&](const CallPrint& one) {
+    return one.phase == Phase::backward && one.source.line == call.source.line &&
+           one.source.file == call.source.file && one.module == call.module;
+  });
+}
+
+bool is_decided(const Judgement* judgement) {
+  return judgement != nullptr && judgement->verdict != Verdict::unproven;
 }
 
 const CallPrint* last_draw(std::span<const CallPrint> calls) {
@@ -149,7 +170,9 @@ void CallWalk::visit_draws(const Calls& calls, bool same_inputs) {
 void CallWalk::visit_matched(const Calls& calls) {
   const auto [a, b] = steps_;
   ++ledger_.compared().calls;
-  if (calls[0]->judgement && calls[1]->judgement) ++ledger_.compared().judged_calls;
+  if (is_decided(a->judgement(*calls[0])) && is_decided(b->judgement(*calls[1]))) {
+    ++ledger_.compared().judged_calls;
+  }
   const bool same_inputs = are_all_equal(a->inputs(*calls[0]), b->inputs(*calls[1]));
   const bool same_results = are_all_equal(a->outputs(*calls[0]), b->outputs(*calls[1]));
   const bool same_state = !calls[0]->draw || !calls[1]->draw || generators_.compare(calls);
@@ -195,6 +218,10 @@ bool CallWalk::enter_faults(const Calls& calls, bool same_results) {
     const Judgement* own = steps_[side]->judgement(*calls[side]);
     const Judgement* other = steps_[1 - side]->judgement(*calls[1 - side]);
     if (own == nullptr) continue;
+    if (!is_decided(own) && !same_results) {
+      ledger_.note_unread(
+          fmt::format("whether {} is right: no rule could decide", calls[side]->operation));
+    }
     if (is_fault(own) && same_results) {
       set_fault_aside(ledger_, *steps_[side], *calls[side], side, "but both runs got those bits");
     } else if (is_fault(own) || (own->requested() && !same_results && other != nullptr &&
@@ -217,7 +244,7 @@ void CallWalk::enter_arithmetic(Difference difference, bool is_learned) {
 }
 
 void CallWalk::visit_arguments(const Calls& calls) {
-  if (calls[0]->phase != Phase::forward) return;
+  if (calls[0]->phase != Phase::forward && !is_in_own_backward(*calls[0])) return;
   const bool feeds_training = any_learned(steps_[0]->inputs(*calls[0])) || !trains_ ||
                               (calls[0]->draw && !calls[0]->module.empty());
   if (!feeds_training) return;
@@ -243,7 +270,10 @@ void CallWalk::visit_inputs(const Calls& calls) {
     if (are_equal(a, b)) continue;
     if (a.descent.learned || b.descent.learned || !a.name.empty()) {
       learned_differs = true;
-      is_unseen = is_unseen || ((a.descent.outside || b.descent.outside) && a.name.empty());
+      if ((a.descent.outside || b.descent.outside) && a.name.empty()) {
+        is_unseen = true;
+        visit_unseen(calls, {&a, &b});
+      }
     } else {
       visit_given(calls, {&a, &b});
     }
@@ -252,6 +282,29 @@ void CallWalk::visit_inputs(const Calls& calls) {
   if (!learned_differs || enter_suspect(!is_unseen) || ledger_.has_diverged || unexplained_) return;
   unexplained_ = {.spots = {spot_of(*steps_[0], *calls[0]), spot_of(*steps_[1], *calls[1])},
                   .operation = std::string(calls[0]->operation)};
+}
+
+// After rounding, nothing tells a right value from a wrong one where no seen call made it.
+void CallWalk::visit_unseen(const Calls& calls, const Both<const TensorPrint*>& inputs) {
+  if (!ledger_.has_rounded || ledger_.is_resuming() ||
+      ledger_.outcome.verdict() != Verdict::rounding) {
+    return;
+  }
+  const std::size_t side = inputs[1]->descent.outside ? 1 : 0;
+  const Both<Spot> spots{spot_of(*steps_[0], *calls[0]), spot_of(*steps_[1], *calls[1])};
+  if (inputs[1 - side]->descent.outside || !is_trained_through(*steps_[side], *calls[side])) {
+    return ledger_.note_unread(fmt::format("what made the values that {} reads at {}",
+                                           calls[side]->operation, line_text(spots[side])));
+  }
+  ledger_.add("unseen", {.spots = spots,
+                         .blamed = side,
+                         .operation = std::string(calls[side]->operation),
+                         .tensor = fmt::format("an input, {}", inputs[side]->form),
+                         .detail = fmt::format(
+                             "In {} alone, something that was not seen wrote this input. Nothing "
+                             "judged that, and the earlier rounding hides what it changed.",
+                             kSideNames[side]),
+                         .remedy = kLookForUnseen});
 }
 
 // A tensor that is not learned differs where it meets the model. The batch is compared as state.
@@ -310,9 +363,7 @@ void CallWalk::account_for(const Items& items) {
   if (items[0] != nullptr) difference.tensor = items[0]->name;
   difference.from_unseen = true;
   difference.detail = "These values differ, though no call that was seen made them differ.";
-  difference.remedy =
-      "Look for what changes them unseen: a compiled graph, a custom kernel, NumPy or another "
-      "process. Record without it, if you can.";
+  difference.remedy = kLookForUnseen;
   ledger_.add("unseen", std::move(difference));
 }
 

@@ -1,6 +1,7 @@
 #include "diff/unmatched.h"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "core/glob.h"
 #include "reports/machines.h"
@@ -55,10 +56,14 @@ UnmatchedCalls::UnmatchedCalls(const Steps& steps, std::span<const Stretch> stre
     : steps_(steps), stretches_(stretches), other_builds_(are_other_builds(steps)) {
   const std::size_t matched = stretches.size() - 1;
   if (steps[0]->calls.size() == matched && steps[1]->calls.size() == matched) return;
+  Calls last_backward{};
   for (const std::size_t side : {0, 1}) {
     bearings_[side].resize(steps[side]->calls.size());
+    last_backward[side] = steps[side]->calls.data();
     for (const CallPrint& call : steps[side]->calls) {
-      if (call.phase == Phase::backward) backward_modules_[side].insert(call.module);
+      if (call.phase != Phase::backward) continue;
+      backward_modules_[side].insert(call.module);
+      last_backward[side] = &call;
     }
     recomputes_ = recomputes_ || recomputes(*steps[side]);
   }
@@ -67,8 +72,8 @@ UnmatchedCalls::UnmatchedCalls(const Steps& steps, std::span<const Stretch> stre
       if (!is_copy(call)) own_lines_[side].insert(line_of(call));
       return Bearing::besides;
     }
-    if (!is_copy(call) && !takes_lists(call) && plain_name(asked_of(call)) != "norm")
-      other_modules_.insert(call.module);
+    // What follows the backward pass, as clipping does, cannot have changed it.
+    if (!is_copy(call) && &call < last_backward[side]) other_places_.insert(place_of(call));
     return Bearing::other_kernel;
   });
   sort(Phase::backward, [&](std::size_t, std::size_t side, const CallPrint& call) {
@@ -80,6 +85,7 @@ UnmatchedCalls::UnmatchedCalls(const Steps& steps, std::span<const Stretch> stre
     const Bearing bearing = bearing_of(side, call);
     return bearing == Bearing::besides && is_trained(side, call) ? Bearing::trained : bearing;
   });
+  find_splices();
   sort(Phase::optimizer, [&](std::size_t, std::size_t, const CallPrint& call) {
     other_stepping_ = other_stepping_ || takes_lists(call) ||
                       call.operation.starts_with("aten::_fused_") ||
@@ -144,7 +150,7 @@ bool UnmatchedCalls::does_shared_job(std::size_t stretch, std::size_t side,
 Bearing UnmatchedCalls::bearing_in_backward(std::size_t side, const CallPrint& call) const {
   if (accumulates(*steps_[side], call)) return Bearing::trained;
   const bool is_shared =
-      is_copy(call) || other_modules_.contains(call.module) ||
+      is_copy(call) || other_places_.contains(place_of(call)) ||
       call.backward.ends_with("AccumulateGrad") ||
       ((recomputes_ || (other_builds_ && backward_modules_[1 - side].contains(call.module))) &&
        !own_lines_[side].contains(line_of(call)));
@@ -156,11 +162,84 @@ bool UnmatchedCalls::is_trained(std::size_t side, const CallPrint& call) const {
   if (is_copy(call)) return false;
   const bool has_backward = trained_lines_[side].contains(line_of(call));
   if (call.draw && !call.module.empty())
-    return has_backward || other_modules_.contains(call.module);
+    return has_backward || other_places_.contains(place_of(call));
   return any_learned(step.inputs(call)) &&
          (has_backward || std::ranges::any_of(step.outputs(call), [&](const TensorPrint& output) {
             return !output.name.empty() && find_item(step, Role::gradient, output.name) != nullptr;
           }));
+}
+
+// A call needs no backward call of its own to be trained through: an addition has none, and nor has
+// a write to `.data`. It shows by standing between two calls that the other side joins directly.
+void UnmatchedCalls::find_splices() {
+  std::set<Line> backward_lines;
+  for (const CallPrint& call : steps_[0]->calls) {
+    if (call.phase == Phase::backward) backward_lines.insert(line_of(call));
+  }
+  struct Made {
+    std::size_t stretch;
+    std::uint64_t counterpart;
+  };
+  Both<std::unordered_map<std::uint64_t, Made>> made;  // by matched calls
+  for (std::size_t at = 0; at + 1 < stretches_.size(); ++at) {
+    // Across other kernels or a further pass, matched calls may not be each other's counterparts.
+    if (has_own_layer(stretches_[at])) made = {};
+    const Calls& calls = stretches_[at].matched;
+    if (calls[0]->phase != Phase::forward) continue;
+    const bool is_trained_through = backward_lines.contains(line_of(*calls[0]));
+    for (const std::size_t side : {0, 1}) {
+      const auto direct = steps_[1 - side]->inputs(*calls[1 - side]);
+      const auto inputs = steps_[side]->inputs(*calls[side]);
+      for (std::size_t i = 0; is_trained_through && i < std::min(direct.size(), inputs.size());
+           ++i) {
+        const auto maker = made[1 - side].find(direct[i].hash);
+        if (maker == made[1 - side].end() || maker->second.counterpart == inputs[i].hash) continue;
+        mark_writer(side, inputs[i], maker->second.stretch, at);
+      }
+    }
+    const Both<std::span<const TensorPrint>> outputs{steps_[0]->outputs(*calls[0]),
+                                                     steps_[1]->outputs(*calls[1])};
+    for (std::size_t i = 0; i < std::min(outputs[0].size(), outputs[1].size()); ++i) {
+      for (const std::size_t side : {0, 1}) {
+        const TensorPrint& output = outputs[side][i];
+        if (output.hash == 0 || !output.descent.learned || !output.name.empty()) continue;
+        made[side][output.hash] = {at, outputs[1 - side][i].hash};
+      }
+    }
+  }
+}
+
+bool UnmatchedCalls::has_own_layer(const Stretch& stretch) const {
+  const auto is_parameter = [](const TensorPrint& one) {
+    return one.descent.learned && !one.name.empty();
+  };
+  for (const std::size_t side : {0, 1}) {
+    for (const CallPrint& call : stretch.unmatched[side]) {
+      if (is_copy(call)) continue;
+      if (bearing_of(side, call) == Bearing::other_kernel ||
+          std::ranges::any_of(steps_[side]->inputs(call), is_parameter)) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
+// The last unmatched call between two matched ones that made the tensor, or wrote in place.
+void UnmatchedCalls::mark_writer(std::size_t side, const TensorPrint& tensor, std::size_t after,
+                                 std::size_t until) {
+  const Step& step = *steps_[side];
+  for (std::size_t at = until; at > after; --at) {
+    const std::span<const CallPrint> calls = stretches_[at].unmatched[side];
+    const auto writer = std::find_if(calls.rbegin(), calls.rend(), [&](const CallPrint& call) {
+      if (is_copy(call) || !any_learned(step.inputs(call))) return false;
+      return std::ranges::count(step.outputs(call), tensor.hash, &TensorPrint::hash) > 0 ||
+             plain_name(call.operation).ends_with('_');
+    });
+    if (writer == calls.rend()) continue;
+    bearings_[side][&*writer - step.calls.data()] = Bearing::trained;
+    return;
+  }
 }
 
 bool are_on_other_devices(const Steps& steps) {

@@ -27,12 +27,20 @@ class UnmatchedCalls {
   static Line line_of(const CallPrint& call) {
     return {call.source.file, call.source.line, call.module};
   }
+  // A module, or outside of any a line.
+  static Line place_of(const CallPrint& call) {
+    return call.module.empty() ? line_of(call) : Line{"", 0, call.module};
+  }
   void sort(record::Phase phase,
             const std::function<Bearing(std::size_t, std::size_t, const CallPrint&)>& bearing);
   [[nodiscard]] bool does_shared_job(std::size_t stretch, std::size_t side,
                                      const CallPrint& call) const;
   [[nodiscard]] Bearing bearing_in_backward(std::size_t side, const CallPrint& call) const;
   [[nodiscard]] bool is_trained(std::size_t side, const CallPrint& call) const;
+  void find_splices();
+  [[nodiscard]] bool has_own_layer(const Stretch& stretch) const;
+  void mark_writer(std::size_t side, const TensorPrint& tensor, std::size_t after,
+                   std::size_t until);
 
   Steps steps_;
   std::span<const Stretch> stretches_;
@@ -41,7 +49,7 @@ class UnmatchedCalls {
   bool other_stepping_ =
       false;  // a side's optimizer takes a path of PyTorch's that the other lacks
   Both<std::vector<Bearing>> bearings_;
-  std::set<std::string_view> other_modules_;  // whose forward passes ran other kernels
+  std::set<Line> other_places_;  // whose forward passes ran other kernels
   Both<std::set<std::string_view>> backward_modules_;
   Both<std::set<Line>> own_lines_;      // whose forward calls the other side has no kernel for
   Both<std::set<Line>> trained_lines_;  // likewise, of backward calls
