@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "diff/arithmetic.h"
+#include "diff/generators.h"
 #include "diff/parts/roots.h"
 #include "diff/parts/search.h"
 #include "diff/parts/workers.h"
@@ -38,6 +39,37 @@ void tell_of_handovers(const Both<Side>& sides, Compared& compared) {
   }
 }
 
+// A process that resumes moves values that the training never uses, such as the buffers that
+// DistributedDataParallel is about to replace.
+void excuse_handovers(const Both<Side>& sides, Outcome& outcome) {
+  if (outcome.compared.front().parting) return;
+  const auto is_unused = [&](const Difference& difference) {
+    const auto follows_one = [&](std::size_t side) {
+      return std::ranges::count(sides[side].handovers, difference.spots[side].step - 1) > 0;
+    };
+    return difference.from_unseen && difference.tensor.empty() &&
+           (follows_one(0) || follows_one(1));
+  };
+  if (std::erase_if(outcome.differences, is_unused) == 0) return;
+  outcome.asides.push_back(
+      {.kind = "no-effect",
+       .text = "On resuming, some values differ that the training does not use."});
+}
+
+// Advice for one process would have every rank load what rank 0 saved.
+void word_for_rank(Outcome& outcome) {
+  for (Difference& root : outcome.differences) {
+    if (root.cause != "rng-state" || !root.process.empty()) continue;
+    if (root.tensor.empty() && root.operation.starts_with("aten::randperm")) {
+      root.remedy =
+          "If a DistributedSampler shuffles here, give it one seed, and call its "
+          "set_epoch with the epoch that the unbroken run is in.";
+    } else if (root.remedy == restoring_remedy(root.tensor)) {
+      root.remedy += " Each rank has its own, so save and restore one for each.";
+    }
+  }
+}
+
 Outcome compare_pair(const Traces& traces, const Pairing& pairing, Both<Fetches>& fetches) {
   const Both<const Run*> runs{&*pairing.runs[0], &*pairing.runs[1]};
   Both<std::unique_ptr<record::Trace>> wholes;
@@ -48,7 +80,9 @@ Outcome compare_pair(const Traces& traces, const Pairing& pairing, Both<Fetches>
   }
   Outcome outcome = compare_parts(sides);
   tell_of_handovers(sides, outcome.compared.front());
+  excuse_handovers(sides, outcome);
   explain_by_workers(sides, fetches, outcome);
+  if (runs[0]->part().kind == record::PartKind::rank) word_for_rank(outcome);
   const auto is_trial = [](const Run* run) { return run->part().kind == record::PartKind::trial; };
   if (std::ranges::all_of(runs, is_trial)) explain_trials(runs, outcome);
   return outcome;

@@ -69,12 +69,13 @@ void account_for_results(Ledger& ledger, Generators& generators, const Steps& st
   const Items items = steps[0]->closing ? Items{} : first_different(steps, roles);
   if (items[0] == nullptr) return;
   const std::optional<double> distance = distance_in(steps, items[0]->role);
-  // A framework's generator is taken to reach the training if the step drew from it. But other
-  // draws change more than the last bits.
+  // A framework's generator is taken to reach the training if the step drew from it, and so is any
+  // in a loop of the user's own. But other draws change more than the last bits.
+  const Effect effect = is_snapshot(*steps[0]) ? Effect::anything : Effect::drawn_tensor;
   const bool is_slight =
       distance.value_or(1) <= (items[0]->role == Role::gradient ? kNear : kLastBits);
   const bool had_diverged = std::exchange(ledger.has_diverged, true);
-  if (!is_slight && generators.explain(Effect::drawn_tensor)) return;
+  if (!is_slight && generators.explain(effect)) return;
   if (had_diverged || (!is_slight && generators.explain(Effect::anything))) return;
   ledger.add("unseen", unsettled(ledger, steps, *items[0], distance));
 }

@@ -113,6 +113,20 @@ void give_names(std::vector<Pairing>& pairings) {
   }
 }
 
+// Ranks race to write their first step.
+void order_ranks(std::vector<Pairing>& pairings) {
+  const auto is_rank = [](const Pairing& pairing) {
+    return pairing.either().part().kind == record::PartKind::rank;
+  };
+  for (auto first = pairings.begin(); first != pairings.end();) {
+    first = std::find_if(first, pairings.end(), is_rank);
+    const auto last = std::find_if_not(first, pairings.end(), is_rank);
+    std::ranges::stable_sort(first, last, {},
+                             [](const Pairing& pairing) { return pairing.either().part().index; });
+    first = last;
+  }
+}
+
 }  // namespace
 
 std::vector<Pairing> pair_runs(Both<std::vector<Run>> runs) {
@@ -136,6 +150,7 @@ std::vector<Pairing> pair_runs(Both<std::vector<Run>> runs) {
     });
   }
   std::vector<Pairing> pairings = std::move(matcher).pairings();
+  order_ranks(pairings);
   give_names(pairings);
   return pairings;
 }

@@ -12,6 +12,8 @@ namespace {
 
 constexpr std::size_t kMostOpenPasses = 4;
 constexpr std::int64_t kMostBatches = 1 << 16;  // that are looked into for one step
+constexpr const char* kNoPersistence =
+    "No checkpoint holds a worker's generators: set persistent_workers=False.";
 
 using Fetched = Both<Fetches::Fetch>;
 
@@ -159,14 +161,12 @@ class WorkerInquiry {
                                       generator_text(name));
       difference.remedy =
           "Draw from the global generator of PyTorch, NumPy or Python, which the DataLoader seeds "
-          "in "
-          "each worker, or seed this one there from torch.utils.data.get_worker_info().seed.";
+          "in each worker, or seed this one there from torch.utils.data.get_worker_info().seed.";
     } else if (differ_in(record::kEpoch)) {
       difference.detail = fmt::format(
           "Persistent workers carry {} from epoch to epoch, and one run's workers began anew.",
           generator_text(name));
-      difference.remedy =
-          "No checkpoint holds a worker's generators: set persistent_workers=False.";
+      difference.remedy = kNoPersistence;
     } else if (is_loaders && differ_in(record::kSeed)) {
       if (parent_blames_a_generator()) return;
       blame_loaders_seed(difference);
@@ -240,6 +240,70 @@ class WorkerInquiry {
   std::optional<Both<std::int64_t>> first_unexplained_;
 };
 
+// How a worker began the pass that a step's last batch is of.
+struct PassStart {
+  std::map<std::string, std::uint64_t> generators;  // that it drew from
+  Spot spot;
+  bool is_persistent = false;
+};
+
+PassStart pass_start(const Side& parent, Fetches& fetches, std::int64_t number) {
+  const auto reader = parent.trace->read(parent.part->part.id);
+  std::optional<Step> step;
+  for (std::int64_t i = 0; i < number; ++i) step = reader->next();
+  if (!step || step->deliveries.empty()) return {};
+  fetches.rewind();
+  const auto fetch = fetches.find(step->deliveries.back().pass, 0);
+  if (!fetch) return {};
+  PassStart start{.spot = spot_of(*fetch->step, nullptr),
+                  .is_persistent = fetch->worker.part->part.fact(record::kEpoch) != "0"};
+  start.spot.step = number;
+  for (const Item& item : fetch->step->items) {
+    if (item.role == Role::generator && item.used && item.before) {
+      start.generators.emplace(item.name, item.before->hash);
+    }
+  }
+  return start;
+}
+
+// Of runs that share no step. A loader that does not shuffle draws only its workers' seed, so only
+// they show whether that matters.
+void compare_across(const Both<Side>& parents, Both<Fetches>& fetches, Outcome& outcome) {
+  const auto covers_it = [](const Difference& known) {
+    return is_of_a_generator(known) || known.cause == "data";
+  };
+  if (std::ranges::any_of(outcome.differences, covers_it)) return;
+  const Both<std::int64_t> ends = outcome.compared.front().first_steps;
+  const std::size_t later = ends[0] < ends[1] ? 0 : 1;
+  const std::size_t earlier = 1 - later;
+  const PassStart first = pass_start(parents[earlier], fetches[earlier], 1);
+  const PassStart last = pass_start(parents[earlier], fetches[earlier], ends[earlier]);
+  const PassStart next = pass_start(parents[later], fetches[later], ends[later]);
+  if (last.generators.empty() || next.generators == last.generators) return;
+  if (next.generators.empty() || next.generators != first.generators) {
+    if (!last.is_persistent) return;
+    outcome.unread.push_back(fmt::format(
+        "the generators that {}'s persistent workers would have gone on with: no checkpoint holds "
+        "them",
+        kSideNames[earlier]));
+    return;
+  }
+  Both<Spot> spots{next.spot, next.spot};
+  spots[earlier] = last.spot;
+  Difference difference = state_difference("rng-state", spots, later);
+  difference.process = "worker 0";
+  difference.tensor = next.generators.begin()->first;
+  difference.detail =
+      fmt::format("{}'s DataLoader workers draw the numbers of {}'s first epoch again.",
+                  kSideNames[later], kSideNames[earlier]);
+  difference.remedy =
+      last.is_persistent
+          ? kNoPersistence
+          : "Save and restore the generator that seeds them: the DataLoader's `generator`, or else "
+            "PyTorch's own, with torch.get_rng_state and torch.set_rng_state.";
+  outcome.differences.push_back(std::move(difference));
+}
+
 }  // namespace
 
 Fetches::Fetches(const record::Trace& trace) : trace_(trace) {
@@ -275,8 +339,12 @@ std::optional<Fetches::Fetch> Fetches::find(std::uint64_t pass, std::int64_t bat
 }
 
 void explain_by_workers(const Both<Side>& parents, Both<Fetches>& fetches, Outcome& outcome) {
-  if (outcome.differences.empty() || fetches[0].empty() || fetches[1].empty()) return;
+  if (fetches[0].empty() || fetches[1].empty()) return;
   const Compared& compared = outcome.compared.front();
+  if (compared.steps == 0 && compared.first_steps[0] != compared.first_steps[1]) {
+    return compare_across(parents, fetches, outcome);
+  }
+  if (outcome.differences.empty()) return;
   Both<std::unique_ptr<record::StepReader>> readers;
   for (const std::size_t side : {0, 1}) {
     fetches[side].rewind();

@@ -140,7 +140,7 @@ TEST(Pairing, WhatOneRankDoesToAnotherIsNoRoot) {
 
 TEST(Pairing, OneCauseInManyRanksIsFolded) {
   const auto ranks = [](double rate) {
-    return MadeTrace().with(rank(0), training(10, 2, rate)).with(rank(1), training(10, 2, rate));
+    return MadeTrace().with(rank(1), training(10, 2, rate)).with(rank(0), training(10, 2, rate));
   };
   const Outcome outcome = compare_traces(ranks(0.1), ranks(0.2));
   ASSERT_THAT(roots_of(outcome), ElementsAre("rank 0: schedule"));
@@ -186,6 +186,30 @@ TEST(Pairing, WorkersExplainOnlyBatchesThatWereUsed) {
       compare_traces(loading(1, {5, 6}, Seeding::seeded, "1"), loading(2, {8, 9}, Seeding::seeded));
   ASSERT_THAT(roots_of(persistent), ElementsAre("worker 0: rng-state"));
   EXPECT_THAT(persistent.differences[0].remedy, HasSubstr("persistent_workers=False"));
+}
+
+// Each step is an epoch of one batch, whose worker starts from the next of these states.
+MadeTrace epochs(std::uint64_t first, const std::vector<std::uint64_t>& states) {
+  StepList parent = training(first, states.size());
+  for (std::size_t i = 0; i < states.size(); ++i) parent[i].deliveries = {{.pass = i, .count = 1}};
+  MadeTrace trace = MadeTrace().with({}, parent);
+  for (std::size_t i = 0; i < states.size(); ++i) {
+    StepList fetch(1);
+    fetch[0].items = {changing(Role::generator, "numpy", states[i], states[i] + 1),
+                      {.role = Role::count, .before = {{.number = 0.0}}}};
+    const Facts facts{{record::kPass, std::to_string(i)}, {record::kEpoch, "0"}};
+    trace.with({.kind = PartKind::worker, .configuration = facts}, fetch);
+  }
+  return trace;
+}
+
+TEST(Pairing, WorkersOfASecondHalfMustNotStartAgain) {
+  const auto roots = [](const std::vector<std::uint64_t>& first_half, std::uint64_t next) {
+    return roots_of(compare_traces(epochs(10, first_half), epochs(12, {next})));
+  };
+  EXPECT_THAT(roots({100, 200}, 100), ElementsAre("worker 0: rng-state"));
+  EXPECT_THAT(roots({100, 200}, 300), IsEmpty());
+  EXPECT_THAT(roots({100, 100}, 100), IsEmpty());  // each epoch is seeded alike
 }
 
 }  // namespace
