@@ -32,15 +32,51 @@ std::vector<double> rates_from(const History& history, std::int64_t sample) {
   return rates;
 }
 
+double growth_of(const History& history, const Move& move) {
+  return static_cast<double>(move.size) / static_cast<double>(history.batch_size());
+}
+
 // The new step starts up to one new batch before the checkpoint, or one after if the user rounded
-// up. The schedule is taken to go on that far at twice its last pace at most.
-bool follows_on(double rate, const std::vector<double>& rates, const History& history,
-                const Move& move) {
-  const auto [low, high] = std::ranges::minmax(rates);
-  const double steps =
-      std::max(1.0, static_cast<double>(move.size) / static_cast<double>(history.batch_size()));
-  const double reach = 2 * steps * history.last_rate_change();
-  return are_one_rate(rate, std::clamp(rate, low - reach, high + reach));
+// up. In each further batch the schedule is taken to move as much as in the last two at most, both
+// as a difference and as a factor.
+bool follows_on(double rate, int batches_ahead, const History& history, const Move& move) {
+  const auto [low, high] = std::ranges::minmax(rates_from(history, move.step() * move.size));
+  const std::int64_t stride = std::max(move.size, history.batch_size());
+  const auto [least, most] =
+      std::ranges::minmax(rates_from(history, move.samples - (2 * stride) - 1));
+  const double reach = batches_ahead * (most - least);
+  const double floor = most > 0 ? low * std::pow(least / most, 2 * batches_ahead) : low;
+  return are_one_rate(rate,
+                      std::clamp(rate, std::min(low, std::max(low - reach, floor)), high + reach));
+}
+
+// The last two rates of the earlier run and the first two of the later, as three changes.
+std::optional<std::array<double, 3>> changes_across(const Seam& seam) {
+  const auto& before = seam.earlier.moments();
+  const auto& after = seam.later.first_moments();
+  if (before.size() < 2 || after.size() < 2) return std::nullopt;
+  const auto change = [](const History::Moment& from, const History::Moment& to) {
+    return to.rate.value_or(0) - from.rate.value_or(0);
+  };
+  return std::array{change(before[before.size() - 2], before.back()),
+                    change(before.back(), after[0]), change(after[0], after[1])};
+}
+
+// A schedule that is written in steps moves as far with each step as before, whatever its samples.
+bool goes_on_by_steps(const Seam& seam, const Move& move) {
+  const auto changes = changes_across(seam);
+  if (!changes || (*changes)[0] == 0) return false;
+  if (std::abs(std::log2(growth_of(seam.earlier, move))) < 0.5) return false;
+  return std::ranges::all_of(
+      *changes, [&](double change) { return std::abs((change / (*changes)[0]) - 1) < 0.2; });
+}
+
+// The first rate may be the one that the optimizer's state brought along, so the second counts too,
+// unless the schedule has stairs.
+bool strays_in_second_step(const Seam& seam, const Move& move) {
+  const auto changes = changes_across(seam);
+  if (!changes || (*changes)[0] == 0) return false;
+  return !follows_on(seam.later.first_moments()[1].rate.value_or(0), 3, seam.earlier, move);
 }
 
 // The count that went on by steps. A scheduler that counts epochs follows the samples by itself.
@@ -84,10 +120,12 @@ void compare_batch_move(Ledger& ledger, const Seam& seam) {
   const bool has_rates = rate && !rates.empty();
   const Item* count = kept_count(seam, first, move);
   // A count that drives no schedule may stay as it is.
-  const bool is_scheduled =
-      !has_rates || seam.earlier.has_rate_varied() || seam.later.has_rate_varied();
-  if ((count != nullptr && is_scheduled) ||
-      (has_rates && !follows_on(*rate, rates, seam.earlier, move))) {
+  const bool is_scheduled = !has_rates || has_scheduler(first) || seam.earlier.has_rate_varied() ||
+                            seam.later.has_rate_varied();
+  const bool strays = has_rates && !follows_on(*rate, 1, seam.earlier, move);
+  const bool strays_later = has_rates && !strays && strays_in_second_step(seam, move);
+  if ((count != nullptr && is_scheduled) || strays || strays_later ||
+      goes_on_by_steps(seam, move)) {
     Difference difference = state_difference(
         "schedule", {spot_of(*seam.steps[0], items[0]), spot_of(*seam.steps[1], items[1])}, later);
     if (items[later] == nullptr) difference.spots[later] = spot_of(first, count);
@@ -104,8 +142,12 @@ void compare_batch_move(Ledger& ledger, const Seam& seam) {
     if (has_rates) {
       difference.figures.insert(
           {{"rate", number_text(rates.front())}, {"found", number_text(*rate)}});
-      difference.detail += fmt::format(" The rate that goes with it is {:.6g}, and {} uses {:.6g}.",
-                                       rates.front(), kSideNames[later], *rate);
+      difference.detail += fmt::format(
+          " The rate that goes with it is {:.6g}, and {} uses {:.6g}{}.", rates.front(),
+          kSideNames[later], *rate,
+          strays_later
+              ? fmt::format(" and then {:.6g}", seam.later.first_moments()[1].rate.value_or(0))
+              : "");
     }
     difference.remedy = fmt::format(
         "Resume at step {}, with a schedule that is written in samples. Saving the samples seen, "

@@ -40,6 +40,17 @@ std::vector<Items> batches_of(const Steps& steps) {
   return pairs;
 }
 
+// Where an earlier tensor of the batch agrees, a host generator that merely differs is not believed
+// to have shuffled. One that was seen to shuffle is, since that tensor may be a constant.
+bool is_explained(Generators& generators, const Item& item, bool others_agree) {
+  if (item.descent.drawn) {
+    return generators.explain(Effect::data) || generators.explain(Effect::drawn_tensor);
+  }
+  if (!others_agree) return generators.explain(Effect::data);
+  return generators.explain(Effect::order) ||
+         (item.descent.outside && generators.explain(Effect::number));
+}
+
 Difference batch_difference(const Ledger& ledger, const Steps& steps, const Items& items,
                             bool others_agree) {
   Difference difference =
@@ -85,18 +96,12 @@ void compare_batches(Ledger& ledger, Generators& generators, const Steps& steps)
     }
     if (descends_from_arithmetic(ledger, items)) {
       ledger.has_diverged = ledger.has_diverged || ledger.has_rounded;
-      others_agree = true;
+      others_agree = others_agree || earliest(items[0])->sketch.has_value();
       continue;
     }
     ledger.has_diverged = true;
     if (ledger.has_cause("program") && items[0]->form != items[1]->form) return;
-    // A shuffle changes the whole batch.
-    const bool is_drawn = items[0]->descent.drawn;
-    if ((!others_agree || is_drawn || items[0]->descent.outside) &&
-        (generators.explain(others_agree && !is_drawn ? Effect::number : Effect::data) ||
-         (is_drawn && generators.explain(Effect::drawn_tensor)))) {
-      return;
-    }
+    if (is_explained(generators, *items[0], others_agree)) return;
     const bool resized = samples[0] != samples[1] && samples[0] > 0 && samples[1] > 0;
     return ledger.add("data", resized ? batch_size_difference(steps, samples)
                                       : batch_difference(ledger, steps, items, others_agree));

@@ -5,21 +5,14 @@
 #include <algorithm>
 
 #include "diff/snapshots.h"
-#include "reports/text.h"
 
 namespace samebits::diff {
 namespace {
 
 constexpr std::array kCarried{Role::parameter, Role::buffer, Role::optimizer_state};
-constexpr std::size_t kMostNames = 1000;
 
 const Reading* as_found(const Item* item) {
   return item == nullptr || !item->before ? nullptr : &*item->before;
-}
-
-bool is_blank(const Reading* reading) {
-  return reading == nullptr || (reading->sketch && reading->sketch->norm == 0) ||
-         reading->number == 0.0;
 }
 
 // State that is made on first use starts as zeros.
@@ -62,50 +55,7 @@ std::string model_of(std::string_view name) {
   return std::string(name.substr(0, end == std::string_view::npos ? 0 : end));
 }
 
-std::string remedy_for(Role role, bool resumed) {
-  if (role == Role::optimizer_state) {
-    return "Save the optimizer's state in the checkpoint, and load it once the optimizer is built: "
-           "optimizer.load_state_dict in PyTorch, a checkpoint that holds the optimizer in Keras.";
-  }
-  if (!resumed) return "Start both runs from the same weights: one seed, or one checkpoint.";
-  return role == Role::buffer
-             ? "Save and load the model's whole state, such as state_dict(). Its parameters alone "
-               "lack buffers such as batch norm's statistics."
-             : "Load the whole checkpoint into the model, in the format that it was trained in.";
-}
-
 }  // namespace
-
-std::optional<Difference> lost_tensor(const Ledger& ledger, const Steps& steps,
-                                      const Calls& calls) {
-  const std::size_t later = *ledger.resumed;
-  const auto kept = steps[1 - later]->inputs(*calls[1 - later]);
-  const auto found = steps[later]->inputs(*calls[later]);
-  for (std::size_t i = 0; i < std::min(kept.size(), found.size()); ++i) {
-    // A single number is more likely to be a sum of losses, kept for printing.
-    const bool has_extents = kept[i].form.find(' ') != std::string_view::npos;
-    if (!kept[i].descent.learned || found[i].descent != record::Descent() || !has_extents ||
-        (!found[i].name.empty() &&
-         find_item(*steps[later], Role::batch, found[i].name) == nullptr) ||
-        kept[i].hash == found[i].hash) {
-      continue;
-    }
-    const bool follows_backward =
-        std::any_of(steps[later]->calls.data(), calls[later],
-                    [](const CallPrint& call) { return call.phase == record::Phase::backward; });
-    Difference difference =
-        state_difference(follows_backward ? "optimizer-state" : "parameters",
-                         {spot_of(*steps[0], *calls[0]), spot_of(*steps[1], *calls[1])}, later);
-    difference.operation = calls[later]->operation;
-    difference.tensor = fmt::format("an input, {}", found[i].form);
-    difference.detail =
-        fmt::format("{} has carried this tensor through its training, and {} starts it afresh.",
-                    kSideNames[1 - later], kSideNames[later]);
-    difference.remedy = "Save it in the checkpoint, and restore it.";
-    return difference;
-  }
-  return std::nullopt;
-}
 
 void CarriedState::compare(const Steps& steps) {
   if (is_snapshot(*steps[0]) || is_snapshot(*steps[1])) {
@@ -125,7 +75,7 @@ void CarriedState::follow(const Step& step, std::size_t side) {
   }
 }
 
-std::vector<CarriedState::Found> CarriedState::far_in_snapshots(const Steps& steps, Role role) {
+std::vector<Found> CarriedState::far_in_snapshots(const Steps& steps, Role role) {
   std::vector<Found> far;
   for (const Items& items : items_of(steps, role)) {
     const Found found{items, {latest(items[0]), latest(items[1])}};
@@ -179,7 +129,8 @@ void CarriedState::compare_role(const Steps& steps, Role role) {
   ledger_.has_diverged = ledger_.has_diverged || differs || !roots.empty();
   for (const auto& [model, lost] : unused) {
     Dormant& dormant =
-        dormant_.try_emplace(model, difference_of(steps, role, lost, blamed)).first->second;
+        dormant_.try_emplace(model, lost_state_difference(ledger_, steps, role, lost, blamed))
+            .first->second;
     for (const Found& found : lost) dormant.hashes.insert(found.readings[*ledger_.resumed]->hash);
   }
 }
@@ -227,6 +178,11 @@ std::optional<std::size_t> CarriedState::side_that_jumped(const Steps& steps, Ro
     const Both<const Reading*> readings{&left->second, found.readings[side]};
     jumped[side] = !are_same(role, readings);
     far[side] = jumped[side] && are_unrelated(readings);
+  }
+  // An averaged model moves between steps on both sides, but not back to initial weights.
+  if (role == Role::parameter && jumped[0] && jumped[1] &&
+      is_initial(found.items[0]) != is_initial(found.items[1])) {
+    return is_initial(found.items[0]) ? 0 : 1;
   }
   if (jumped[0] == jumped[1]) return std::nullopt;
   const std::size_t side = jumped[0] ? 0 : 1;
@@ -290,24 +246,6 @@ bool CarriedState::is_lost_across(const Seam& seam, Role role, const Found& foun
   return is_root_at_start(role, found);
 }
 
-// Most, since Adam blows up the noise in a gradient that should be zero, as a bias's before a norm.
-// A checkpoint that other arithmetic made may have drifted far.
-bool CarriedState::may_have_drifted(const std::vector<Found>& roots) const {
-  const auto arithmetic_of = [&](std::size_t side) {
-    const record::Heading& heading = ledger_.sides[side].trace->heading;
-    Facts environment = heading.environment;
-    environment.erase("PYTHONHASHSEED");
-    return std::pair(heading.machine, environment);
-  };
-  const bool may_be_far = ledger_.resumed && arithmetic_of(0) != arithmetic_of(1);
-  const auto close = std::ranges::count_if(roots, [&](const Found& root) {
-    const auto [a, b] = root.readings;
-    return a != nullptr && b != nullptr &&
-           relative_distance(*a, *b).value_or(1) <= (may_be_far ? kUnrelated : kNear);
-  });
-  return 2 * static_cast<std::size_t>(close) > roots.size();
-}
-
 // After another history a few tensors may be unrelated, but a load that fails loses most of a kind.
 void CarriedState::drop_strays(Role role, const Steps& steps, std::vector<Found>& roots) const {
   if (role == Role::parameter || !ledger_.has("carried 0")) return;
@@ -318,45 +256,9 @@ void CarriedState::drop_strays(Role role, const Steps& steps, std::vector<Found>
   });
 }
 
-Difference CarriedState::difference_of(const Steps& steps, Role role,
-                                       const std::vector<Found>& roots, std::size_t blamed) const {
-  const Items& first = roots.front().items;
-  Difference difference =
-      state_difference(role == Role::optimizer_state ? "optimizer-state" : "parameters",
-                       {spot_of(*steps[0], first[0]), spot_of(*steps[1], first[1])}, blamed);
-  for (const Found& root : roots) {
-    std::string name((root.items[0] != nullptr ? root.items[0] : root.items[1])->name);
-    if (difference.tensor.empty()) {
-      difference.tensor = std::move(name);
-    } else if (difference.more_tensors.size() < kMostNames) {
-      difference.more_tensors.push_back(std::move(name));
-    }
-  }
-  const auto all = [&](auto holds) { return std::ranges::all_of(roots, holds); };
-  if (all([&](const Found& root) { return is_blank(root.readings[1 - blamed]); })) {
-    difference.blamed = blamed = 1 - blamed;
-  }
-  const std::string what = counted(roots.size(), role == Role::parameter ? "parameter"
-                                                 : role == Role::buffer  ? "buffer"
-                                                                         : "optimizer tensor");
-  const bool is_lost = all([&](const Found& root) { return is_blank(root.readings[blamed]); });
-  difference.detail = fmt::format("{} begins this step with {} {}.", kSideNames[blamed],
-                                  is_lost ? "nothing, or zeros, for" : "other values in", what);
-  difference.remedy = remedy_for(role, ledger_.resumed || !ledger_.is_first_step());
-  if (role == Role::parameter && ledger_.is_first_step() && may_have_drifted(roots)) {
-    difference.verdict = Verdict::unproven;
-    difference.cause.clear();
-    difference.from_unseen = true;
-    difference.detail +=
-        " They are close, as after rounding, but neither trace shows what made them differ.";
-    difference.remedy = "Start both from one checkpoint, or record the runs that made theirs.";
-  }
-  return difference;
-}
-
 void CarriedState::enter(const Steps& steps, Role role, const std::vector<Found>& roots,
                          std::size_t blamed) {
-  Difference difference = difference_of(steps, role, roots, blamed);
+  Difference difference = lost_state_difference(ledger_, steps, role, roots, blamed);
   // A model that was not loaded lacks its buffers too.
   for (Difference& model : ledger_.outcome.differences) {
     if (role == Role::buffer && model.cause == "parameters" && ledger_.has("carried 0") &&

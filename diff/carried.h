@@ -4,13 +4,10 @@
 #include <map>
 
 #include "diff/generators.h"
+#include "diff/lost_state.h"
 #include "diff/seam.h"
 
 namespace samebits::diff {
-
-// State that the program holds in a plain tensor, such as a hand-written momentum: an input of
-// these calls that is learned in the unbroken run, and newly made in the resumed one.
-std::optional<Difference> lost_tensor(const Ledger& ledger, const Steps& steps, const Calls& calls);
 
 class CarriedState {
  public:
@@ -31,11 +28,6 @@ class CarriedState {
   [[nodiscard]] static Items first_left_different(const Steps& steps);
 
  private:
-  struct Found {
-    Items items;
-    Both<const Reading*> readings;  // one may be null
-  };
-
   void compare_role(const Steps& steps, Role role);
   void compare_snapshots(const Steps& steps);
   std::vector<Found> far_in_snapshots(const Steps& steps, Role role);
@@ -44,10 +36,7 @@ class CarriedState {
   bool is_root_at_start(Role role, const Found& found);
   [[nodiscard]] bool is_first_seen(Role role, const Items& items) const;
   [[nodiscard]] bool is_lost_across(const Seam& seam, Role role, const Found& found);
-  [[nodiscard]] bool may_have_drifted(const std::vector<Found>& roots) const;
   void drop_strays(Role role, const Steps& steps, std::vector<Found>& roots) const;
-  [[nodiscard]] Difference difference_of(const Steps& steps, Role role,
-                                         const std::vector<Found>& roots, std::size_t blamed) const;
   void enter(const Steps& steps, Role role, const std::vector<Found>& roots, std::size_t blamed);
 
   struct Dormant {

@@ -13,30 +13,6 @@ namespace {
 
 using record::Seeding;
 
-struct Spelling {
-  std::string_view name;
-  std::string_view owner;
-  std::string_view seed;
-  std::string_view save;
-  std::string_view restore;
-};
-
-constexpr std::array kSpellings{
-    Spelling{"torch", "PyTorch's", "torch.manual_seed", "torch.get_rng_state",
-             "torch.set_rng_state"},
-    Spelling{"numpy", "NumPy's", "numpy.random.seed", "numpy.random.get_state",
-             "numpy.random.set_state"},
-    Spelling{"python", "Python's", "random.seed", "random.getstate", "random.setstate"},
-};
-constexpr Spelling kCudaSpelling{"torch cuda", "PyTorch's CUDA", "torch.manual_seed",
-                                 "torch.cuda.get_rng_state_all", "torch.cuda.set_rng_state_all"};
-
-const Spelling* spelling_of(std::string_view name) {
-  if (name.starts_with(kCudaSpelling.name)) return &kCudaSpelling;
-  const auto* found = std::ranges::find(kSpellings, name, &Spelling::name);
-  return found == kSpellings.end() ? nullptr : found;
-}
-
 // Such draws leave their generators in other states.
 bool differ_in_shape(const Steps& steps, const Calls& calls) {
   return calls[0]->operation == calls[1]->operation &&
@@ -45,56 +21,65 @@ bool differ_in_shape(const Steps& steps, const Calls& calls) {
                              &TensorPrint::form, &TensorPrint::form);
 }
 
+// Of a model that only this side has, if the call may be its initialisation. The call's own line is
+// a layer's, which the trained model may share.
+const Item* extra_parameter(const Steps& steps, std::size_t side, const CallPrint& call) {
+  const auto outputs = steps[side]->outputs(call);
+  if (!draws_weights(call) || outputs.empty()) return nullptr;
+  for (const Items& items : items_of(steps, Role::parameter)) {
+    const Item* item = items[side];
+    if (items[1 - side] == nullptr && item->form == outputs[0].form &&
+        item->name.find('/') != std::string_view::npos) {
+      return item;
+    }
+  }
+  return nullptr;
+}
+
 bool is_late(const Item* item) { return item != nullptr && item->seeding == Seeding::late; }
 
 }  // namespace
-
-std::string generator_text(std::string_view name) {
-  if (name.empty()) return "a generator that a library made";
-  const Spelling* spelling = spelling_of(name);
-  return spelling == nullptr ? fmt::format("the generator `{}`", name)
-                             : fmt::format("{} generator", spelling->owner);
-}
-
-std::string seeding_remedy(std::string_view name) {
-  if (name == "tf.random" || name == "keras.random" || name.ends_with("/seed")) {
-    return "Call keras.utils.set_random_seed(N) with one N in both runs, before anything is built.";
-  }
-  const Spelling* spelling = spelling_of(name);
-  return spelling == nullptr
-             ? "Give it the same seed in both runs."
-             : fmt::format("Call {}(N) with one N in both runs, before anything draws.",
-                           spelling->seed);
-}
-
-std::string restoring_remedy(std::string_view name) {
-  if (name == "tf.random") {
-    return "TensorFlow cannot save how far its global seed has got. Draw from a "
-           "tf.random.Generator that is in the checkpoint, or seed each epoch by its number.";
-  }
-  if (name.ends_with("/seed")) {
-    return "Keras's checkpoints leave out the layers' seed states. Save every one of "
-           "model.variables, which has them, and assign them on resuming.";
-  }
-  const Spelling* spelling = spelling_of(name);
-  return spelling == nullptr
-             ? "Save its state in the checkpoint, and restore it once the model is built."
-             : fmt::format(
-                   "Save {}() in the checkpoint, and pass it to {} once the model is built.",
-                   spelling->save, spelling->restore);
-}
-
-bool is_host_generator(std::string_view name) {
-  return name.starts_with("python") || name.starts_with("numpy");
-}
 
 Generators::Track& Generators::track_of(std::string_view name) {
   const auto found = tracks_.find(name);
   return found != tracks_.end() ? found->second : tracks_[std::string(name)];
 }
 
+Generators::Track& Generators::chooser_of(const CallPrint& call) {
+  return track_of(call.draw->generator.empty() ? seeder_ : call.draw->generator);
+}
+
+Generators::Extra Generators::extra_draw(std::size_t side, const CallPrint& call) const {
+  Extra extra{.side = side,
+              .spot = spot_of(*steps_[side], call),
+              .operation = std::string(call.operation),
+              .starts_pass = draws_a_seed(call)};
+  if (const Item* built = extra_parameter(steps_, side, call)) {
+    extra.spot = spot_of(*steps_[side], built);
+    extra.model = built->name.substr(0, built->name.find('/'));
+  }
+  if (!extra.starts_pass) return extra;
+  // All DataLoaders make the same call, so the extra one may have been matched in this one's place.
+  for (const Both<Spot>& spots : seeds_) {
+    const std::string own = line_text(spots[side]);
+    const std::string other = line_text(spots[1 - side]);
+    const bool is_new = !seed_lines_[side].contains(own) && seed_lines_[1 - side].contains(other);
+    if (is_new || (own != other && other == line_text(extra.spot))) {
+      extra.spot = spots[side];
+      break;
+    }
+  }
+  return extra;
+}
+
 void Generators::begin_step(const Steps& steps) {
   steps_ = steps;
+  for (const Both<Spot>& spots : std::exchange(seeds_, {})) {
+    for (const std::size_t side : {0, 1}) seed_lines_[side].insert(line_text(spots[side]));
+  }
+  std::erase_if(tracks_, [](const auto& entry) {
+    return entry.second.has_met_again && !entry.second.is_explained;
+  });
   for (const std::size_t side : {0, 1}) {
     for (const Item& item : steps[side]->items) {
       if (item.role == Role::generator && item.before) {
@@ -114,14 +99,21 @@ bool Generators::compare(const Calls& calls) {
   const bool was_unseeded = track.difference && track.difference->cause == "unseeded";
   if (agree && !track.is_explained && !was_unseeded && !draws[0].generator.empty())
     track = {track.states, {}, {}, true};
-  if (!agree && calls[0]->module.empty() && !draws_a_seed(*calls[0])) track.may_choose_data = true;
+  if (!agree && calls[0]->module.empty() && !draws_a_seed(*calls[0])) {
+    track.may_choose_data = chooser_of(*calls[0]).may_choose_data = true;
+  }
+  if (draws_a_seed(*calls[0])) {
+    seeder_ = draws[0].generator;
+    seeds_.push_back({spot_of(*steps_[0], *calls[0]), spot_of(*steps_[1], *calls[1])});
+  }
   const bool same_values =
       std::ranges::equal(steps_[0]->outputs(*calls[0]), steps_[1]->outputs(*calls[1]), {},
                          &TensorPrint::hash, &TensorPrint::hash);
   if (agree && differ_in_shape(steps_, calls)) {
     // Another batch is a root of its own. Another model may be one that is never trained.
     track.is_explained = track.is_explained || !draws_weights(*calls[1]);
-    track.extra = {1, spot_of(*steps_[1], *calls[1]), std::string(calls[1]->operation)};
+    const bool is_in_a = extra_parameter(steps_, 0, *calls[0]) != nullptr;
+    track.extra = is_in_a ? extra_draw(0, *calls[0]) : extra_draw(1, *calls[1]);
     return false;
   }
   const bool same_draw = agree && same_values && draws[0].after == draws[1].after;
@@ -149,13 +141,18 @@ bool Generators::compare(const Calls& calls) {
 }
 
 void Generators::note_unmatched(std::size_t side, const CallPrint& call) {
+  if (draws_a_seed(call)) seeder_ = call.draw->generator;
+  // Within an epoch, the whole run's order was drawn before the steps that are shared.
+  if (shuffles(call) && ledger_.resumed == side && ledger_.is_first_step()) {
+    chooser_of(call).may_choose_data = true;
+  }
   if (call.draw->generator.empty()) return;
   Track& track = track_of(call.draw->generator);
   track.has_calls = true;
   // What the whole run drew before its checkpoint is no extra.
   const bool precedes_checkpoint = ledger_.is_resuming() && side != ledger_.resumed;
   if (!track.extra && !precedes_checkpoint && call.draw->before == track.states[1 - side]) {
-    track.extra = {side, spot_of(*steps_[side], call), std::string(call.operation)};
+    track.extra = extra_draw(side, call);
   }
   track.states[side] = call.draw->after;
 }
@@ -172,10 +169,11 @@ void Generators::compare_states() {
     if (!differs) track.extra.reset();
     const bool agreed = earliest(items[0])->hash == earliest(items[1])->hash;
     const bool is_used = (items[0]->used && items[1]->used) || (agreed && !ledger_.is_resuming());
-    if (differs && agreed && !track.has_calls && !ledger_.is_resuming())
-      track.extra = extra_host_draw(items);
-    if (!drew_unseeded && (!differs || !(track.has_calls ? track.extra.has_value() : is_used)))
-      continue;
+    if (agreed && !track.has_calls && !ledger_.is_resuming()) track.extra = extra_host_draw(items);
+    track.has_met_again = !differs && track.extra && !drew_unseeded;
+    track.may_follow_data = agreed && differs && !track.has_calls && !track.extra;
+    const bool may_matter = track.has_calls ? track.extra || track.may_choose_data : is_used;
+    if (!drew_unseeded && !track.has_met_again && !(differs && may_matter)) continue;
     track.difference =
         difference_of(name, track, {spot_of(*steps_[0], items[0]), spot_of(*steps_[1], items[1])});
   }
@@ -201,23 +199,37 @@ std::optional<Generators::Extra> Generators::extra_host_draw(const Items& items)
                std::string(draw.function)};
 }
 
+void Generators::describe_extra(std::string_view name, const Extra& extra,
+                                Difference& difference) const {
+  difference.blamed = extra.side;
+  difference.spots[extra.side] = extra.spot;
+  difference.operation = extra.operation;
+  difference.detail =
+      fmt::format("Only {} draws numbers from {} here{}, which shifts every later draw.",
+                  kSideNames[extra.side], generator_text(name),
+                  !extra.model.empty() ? fmt::format(", to build `{}`", extra.model)
+                  : extra.starts_pass  ? ", as a DataLoader does to start a pass"
+                                       : "");
+  if (ledger_.is_resuming()) {
+    difference.remedy =
+        "Restore the generator after this line. To resume within a shuffled epoch, first restore "
+        "the state that the epoch began with, and skip the batches that were done.";
+  } else if (is_host_generator(name)) {
+    difference.remedy = "Give the extra draws a generator of their own.";
+  } else {
+    difference.remedy =
+        "Make the extra draws within torch.random.fork_rng(), or give the DataLoader and whatever "
+        "else must not shift a generator of its own.";
+  }
+}
+
 Difference Generators::difference_of(std::string_view name, const Track& track,
                                      const Both<Spot>& spots) const {
   Difference difference = state_difference("rng-state", spots, ledger_.resumed.value_or(1));
   difference.tensor = name;
   const std::string what = generator_text(name);
-  if (const std::optional<Extra>& extra = track.extra) {
-    difference.blamed = extra->side;
-    difference.spots[extra->side] = extra->spot;
-    difference.operation = extra->operation;
-    difference.detail =
-        fmt::format("Only {} draws numbers from {} here, which shifts every later draw.",
-                    kSideNames[extra->side], what);
-    difference.remedy = is_host_generator(name)
-                            ? "Give the extra draws a generator of their own."
-                            : "Make the extra draws within torch.random.fork_rng(), or give the "
-                              "DataLoader and whatever "
-                              "else must not shift a generator of its own.";
+  if (track.extra) {
+    describe_extra(name, *track.extra, difference);
     return difference;
   }
   const Items items{find_item(*steps_[0], Role::generator, name),
@@ -262,6 +274,8 @@ bool Generators::could_have(std::string_view name, const Track& track, Effect ef
       // TensorFlow's draws are not among the calls. A layer's own seed draws within the model.
       return track.may_choose_data || is_host_generator(name) ||
              (!track.has_calls && !name.starts_with("torch") && !name.ends_with("/seed"));
+    case Effect::order:
+      return track.may_choose_data;
     case Effect::number:
       return is_host_generator(name);
     case Effect::anything:
@@ -279,16 +293,20 @@ bool Generators::explain(Effect effect) {
   if (unnamed != tracks_.end() && unnamed->second.difference &&
       std::ranges::any_of(tracks_, is_seeder)) {
     unnamed->second.is_explained = true;
-    for (auto& entry : tracks_) {
-      if (is_seeder(entry)) entry.second.may_choose_data |= unnamed->second.may_choose_data;
-    }
   }
+  const bool has_other_root =
+      ledger_.has_cause("data") || std::ranges::any_of(tracks_, [&](const auto& entry) {
+        const Track& track = entry.second;
+        return track.difference && !track.may_follow_data && could_have(entry.first, track, effect);
+      });
   bool explained = false;
   for (auto& [name, track] : tracks_) {
     if (!track.difference || !could_have(name, track, effect)) continue;
     explained = true;
-    if (!std::exchange(track.is_explained, true))
+    if (std::exchange(track.is_explained, true)) continue;
+    if (!track.may_follow_data || !has_other_root) {
       ledger_.add("generator " + name, *track.difference);
+    }
   }
   return explained;
 }
@@ -307,7 +325,7 @@ void Generators::excuse(std::string_view name) {
 
 void Generators::finish() {
   for (const auto& [name, track] : tracks_) {
-    if (!track.difference || track.is_explained) continue;
+    if (!track.difference || track.is_explained || track.has_met_again) continue;
     ledger_.set_aside("no-effect", fmt::format("The runs differ in the state of {}, but no draw "
                                                "from it was seen to reach the training.",
                                                generator_text(name)));

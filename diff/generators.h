@@ -5,6 +5,7 @@
 #include <map>
 
 #include "diff/alignment.h"
+#include "diff/generator_names.h"
 #include "diff/ledger.h"
 
 namespace samebits::diff {
@@ -13,6 +14,7 @@ namespace samebits::diff {
 enum class Effect : std::uint8_t {
   drawn_tensor,  // one that descends from a random call
   data,          // a batch, by whatever way it was chosen
+  order,         // a batch, by a call that was seen
   number,        // a Python number, or a tensor from outside
   anything,
 };
@@ -41,6 +43,8 @@ class Generators {
     std::size_t side;
     Spot spot;
     std::string operation;
+    std::string model;         // that it built, if that is known
+    bool starts_pass = false;  // over a DataLoader
   };
   struct Track {
     Both<std::uint64_t> states{};
@@ -49,9 +53,16 @@ class Generators {
     bool has_calls = false;
     bool may_choose_data = false;  // it has differed at a draw outside any module
     bool is_explained = false;     // by a root, which may be itself
+    // From one state, the same lines took other amounts, as they may for other data.
+    bool may_follow_data = false;
+    bool has_met_again = false;  // after extra draws, as rejection sampling allows
   };
 
   Track& track_of(std::string_view name);
+  // A sampler's generator stands for the one that gave it its seed.
+  Track& chooser_of(const CallPrint& call);
+  [[nodiscard]] Extra extra_draw(std::size_t side, const CallPrint& call) const;
+  void describe_extra(std::string_view name, const Extra& extra, Difference& difference) const;
   [[nodiscard]] std::optional<Extra> extra_host_draw(const Items& items) const;
   [[nodiscard]] Difference difference_of(std::string_view name, const Track& track,
                                          const Both<Spot>& spots) const;
@@ -60,14 +71,9 @@ class Generators {
   Ledger& ledger_;
   Steps steps_{};
   std::map<std::string, Track, std::less<>> tracks_;
+  std::string seeder_;                      // which gave the latest seed
+  Both<std::set<std::string>> seed_lines_;  // where both took one in an earlier step
+  std::vector<Both<Spot>> seeds_;           // where both have taken one in this step
 };
-
-// "PyTorch's generator"
-std::string generator_text(std::string_view name);
-std::string seeding_remedy(std::string_view name);
-// How to carry it through a checkpoint.
-std::string restoring_remedy(std::string_view name);
-// Python's and NumPy's, which a framework's calls do not draw from.
-bool is_host_generator(std::string_view name);
 
 }  // namespace samebits::diff

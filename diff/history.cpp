@@ -11,7 +11,6 @@ namespace {
 
 // A batch may grow by this factor, and the rate that goes with it is still known.
 constexpr std::size_t kMostMoments = 4096;
-constexpr std::size_t kFirstMoments = 3;
 // These keep the sum of samples in range, whatever a file holds.
 constexpr double kMostCount = 0x1p32;
 constexpr std::int64_t kMostSamples = std::int64_t{1} << 28;
@@ -34,6 +33,11 @@ std::uint64_t batch_of(const Step& step) {
   return hash;
 }
 
+bool starts_pass(const Step& step) {
+  const auto seed = std::ranges::find_if(step.calls, draws_a_seed);
+  return std::any_of(seed, step.calls.end(), shuffles);
+}
+
 void note(Names& names, std::string_view name) {
   if (!names.contains(name)) names.emplace(name);
 }
@@ -41,6 +45,11 @@ void note(Names& names, std::string_view name) {
 }  // namespace
 
 bool draws_a_seed(const CallPrint& call) { return call.operation.starts_with("aten::random_"); }
+
+bool shuffles(const CallPrint& call) {
+  return call.draw && call.module.empty() &&
+         (call.draw->generator.empty() || call.operation.starts_with("aten::randperm"));
+}
 
 bool draws_weights(const CallPrint& call) {
   return call.module.empty() && (call.operation.starts_with("aten::uniform_") ||
@@ -100,9 +109,9 @@ void History::add(const Step& step) {
   if (steps_ == 0) first_rate_ = rate;
   if (rate && first_rate_ && !are_one_rate(*rate, *first_rate_)) has_rate_varied_ = true;
   const std::int64_t size = std::clamp<std::int64_t>(step.samples, 0, kMostSamples);
-  moments_.push_back(
-      {steps_ == 0 ? steps_before(step) * size : samples(), size, rate, batch_of(step)});
-  if (first_moments_.size() < kFirstMoments) first_moments_.push_back(moments_.back());
+  moments_.push_back({steps_ == 0 ? steps_before(step) * size : samples(), size, rate,
+                      batch_of(step), starts_pass(step)});
+  if (first_moments_.size() < kMostMoments) first_moments_.push_back(moments_.back());
   if (moments_.size() > kMostMoments) moments_.pop_front();
   batch_size_ = std::max(batch_size_, size);
   ++steps_;
@@ -132,6 +141,7 @@ const History::Use& History::use_of(std::string_view generator) const {
 
 void History::add_calls(const Step& step) {
   std::string_view seeder;
+  std::map<std::string_view, std::int64_t> seeds;
   for (const CallPrint& call : step.calls) {
     for (const TensorPrint& input : step.inputs(call)) {
       if (steps_ > 0 && !call.moves && !input.name.empty()) note(read_, input.name);
@@ -139,11 +149,17 @@ void History::add_calls(const Step& step) {
     if (!call.draw) continue;
     if (draws_a_seed(call)) {
       seeder = call.draw->generator;
+      ++seeds[seeder];
     } else if (steps_ > 0 || !call.module.empty() || call.operation.starts_with("aten::randperm")) {
       Use& own = use(call.draw->generator.empty() ? seeder : call.draw->generator);
       own.is_drawn_from = true;
       if (steps_ > 0) note(own.later_draws, call.operation);
     }
+  }
+  if (steps_ == 0 || !starts_pass(step)) return;
+  for (const auto& [name, count] : seeds) {
+    std::optional<std::int64_t>& fewest = use(name).seeds_between_passes;
+    fewest = std::min(fewest.value_or(count), count);
   }
 }
 
@@ -173,12 +189,6 @@ bool History::has_batch_size_varied() const {
   std::set<std::int64_t> sizes;
   for (const Moment& moment : moments_) sizes.insert(moment.samples);
   return sizes.size() > 2;
-}
-
-double History::last_rate_change() const {
-  if (moments_.size() < 2) return 0;
-  return std::abs(moments_.back().rate.value_or(0) -
-                  moments_[moments_.size() - 2].rate.value_or(0));
 }
 
 }  // namespace samebits::diff

@@ -16,6 +16,8 @@ using Names = std::set<std::string, std::less<>>;
 Counts counts_of(const Step& step);
 // A DataLoader does so whether or not it shuffles. If it does, a new generator gets that seed.
 bool draws_a_seed(const CallPrint& call);
+// Whether it may choose an order for the data. A sampler's generator has no name.
+bool shuffles(const CallPrint& call);
 // Whether it draws as the building of a layer does.
 bool draws_weights(const CallPrint& call);
 
@@ -45,6 +47,7 @@ class History {
     std::int64_t samples;
     std::optional<double> rate;  // the first group's
     std::uint64_t batch;         // a hash; 0 if there is none
+    bool starts_pass;            // over a DataLoader that shuffles
   };
   // Of one generator.
   struct Use {
@@ -53,6 +56,8 @@ class History {
     bool is_drawn_from = false;  // by the training, and not only by its set-up
     bool is_reseeded = false;    // after the first step
     Names later_draws;           // the operations, after the first step
+    // The fewest seeds that DataLoaders took in a later step that starts a pass.
+    std::optional<std::int64_t> seeds_between_passes;
   };
 
   void add(const Step& step);
@@ -64,13 +69,11 @@ class History {
   [[nodiscard]] bool had_batch_of(std::int64_t samples) const;
   // More than an epoch's last batch accounts for.
   [[nodiscard]] bool has_batch_size_varied() const;
-  // The latest steps, a bounded number, and the first few.
+  // The latest steps and the first, a bounded number of each.
   [[nodiscard]] const std::deque<Moment>& moments() const { return moments_; }
-  [[nodiscard]] const std::vector<Moment>& first_moments() const { return first_moments_; }
+  [[nodiscard]] const std::deque<Moment>& first_moments() const { return first_moments_; }
   [[nodiscard]] std::optional<double> first_rate() const { return first_rate_; }
   [[nodiscard]] bool has_rate_varied() const { return has_rate_varied_; }
-  // How much the last step changed it.
-  [[nodiscard]] double last_rate_change() const;
   // What the next step should find.
   [[nodiscard]] const Counts& next_counts() const { return next_counts_; }
   [[nodiscard]] const Use& use_of(std::string_view generator) const;
@@ -89,7 +92,7 @@ class History {
   std::int64_t steps_ = 0;
   std::int64_t batch_size_ = 0;
   std::deque<Moment> moments_;
-  std::vector<Moment> first_moments_;
+  std::deque<Moment> first_moments_;
   std::optional<double> first_rate_;
   bool has_rate_varied_ = false;
   Counts counts_;

@@ -105,7 +105,7 @@ class PartComparison {
     } else {
       compare_schedules_across(ledger_, seam);
     }
-    compare_generators_across(ledger_, seam);
+    compare_generators_across(ledger_, seam, is_resized);
     if (!is_resized) compare_batches_across(ledger_, seam);
     return true;
   }

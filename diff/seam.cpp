@@ -22,16 +22,38 @@ double latest_rate_change(const History& history) {
   return std::abs(change->rate.value_or(0) - std::next(change)->rate.value_or(0));
 }
 
-// Where the rate moves evenly in the steps on both sides, the rate that lies between them. Nothing
-// unless the resumed run repeats a step of it or skips one.
+// Steps in a row that have one rate.
+struct Stair {
+  double rate;
+  std::int64_t steps;
+};
+
+std::vector<Stair> stairs_of(const std::deque<Moment>& moments) {
+  std::vector<Stair> stairs;
+  for (const Moment& moment : moments) {
+    const double rate = moment.rate.value_or(0);
+    if (stairs.empty() || stairs.back().rate != rate) stairs.push_back({rate, 0});
+    ++stairs.back().steps;
+  }
+  return stairs;
+}
+
+// Where the rate moves evenly on both sides, by steps or by epochs, the rate that lies between
+// them. Nothing unless the resumed run repeats a stair of it or skips one.
 std::optional<double> rate_if_one_off(const Seam& seam) {
-  const auto& before = seam.earlier.moments();
-  const auto& after = seam.later.first_moments();
+  const std::vector<Stair> before = stairs_of(seam.earlier.moments());
+  const std::vector<Stair> after = stairs_of(seam.later.first_moments());
   if (before.size() < 2 || after.size() < 2) return std::nullopt;
-  const double last = before.back().rate.value_or(0);
-  const double found = after[0].rate.value_or(0);
-  const double into = last - before[before.size() - 2].rate.value_or(0);
-  const double onward = after[1].rate.value_or(0) - found;
+  const auto [last, steps] = before.back();
+  const Stair& previous = before[before.size() - 2];
+  if (previous.steps != steps || after[0].steps != steps) return std::nullopt;
+  // Milestones may lie so by chance, but hardly those of a further stair too.
+  const bool is_regular = (before.size() > 2 && before[before.size() - 3].steps == steps) ||
+                          (after.size() > 2 && after[1].steps == steps);
+  if (steps > 1 && !is_regular) return std::nullopt;
+  const double found = after[0].rate;
+  const double into = last - previous.rate;
+  const double onward = after[1].rate - found;
   if (into * onward <= 0 || onward / into > 2 || into / onward > 2) return std::nullopt;
   if (are_one_rate(found, last)) return found + onward;
   // The gap is 1 of these strides in a sound run and 2 after a skip. A bend can give anything.
@@ -56,7 +78,7 @@ void compare_unscheduled_rate(Ledger& ledger, const Seam& seam, const Items& ite
       }) != recent.end();
   if (const std::optional<double> expected = rate_if_one_off(seam)) {
     difference = schedule_difference(seam.steps, items, later, found, *expected);
-    difference.detail += " That is one step off, going by the rates on either side.";
+    difference.detail += " That is one step or epoch off, going by the rates on either side.";
   } else if (are_one_rate(found, left)) {
     return;
   } else if (is_first_rate(found)) {
@@ -165,6 +187,47 @@ std::set<std::uint64_t> successors_of(std::uint64_t batch, const Seam& seam) {
   return successors;
 }
 
+bool repeats_batches(const Seam& seam) {
+  constexpr std::size_t kMostToMatch = 3;
+  const auto& before = seam.earlier.moments();
+  const auto& after = seam.later.first_moments();
+  if (after.size() < 2) return false;
+  const auto count = static_cast<std::ptrdiff_t>(
+      std::clamp<std::size_t>(before.size(), 2, std::min(after.size(), kMostToMatch)));
+  const auto is_same = [](const Moment& a, const Moment& b) { return a.batch == b.batch; };
+  if (std::search(before.begin(), before.end(), after.begin(), after.begin() + count, is_same) ==
+      before.end()) {
+    return false;
+  }
+  const std::set<std::uint64_t> expected = successors_of(before.back().batch, seam);
+  return !expected.empty() && !expected.contains(after[0].batch);
+}
+
+// The steps in each pass over shuffled data that starts among them. The last may be unfinished.
+std::vector<std::int64_t> passes_in(const std::deque<Moment>& moments) {
+  std::vector<std::int64_t> passes;
+  for (const Moment& moment : moments) {
+    if (moment.starts_pass) passes.push_back(0);
+    if (!passes.empty()) ++passes.back();
+  }
+  return passes;
+}
+
+// The earlier run ends within a pass, and the later one makes a whole pass instead of its rest.
+bool abandons_pass(const Seam& seam) {
+  const std::vector<std::int64_t> before = passes_in(seam.earlier.moments());
+  const std::vector<std::int64_t> after = passes_in(seam.later.first_moments());
+  if (before.empty() || after.empty() || !seam.later.first_moments()[0].starts_pass) return false;
+  std::set<std::int64_t> lengths(before.begin(), before.end() - 1);
+  if (after.size() > 2) lengths.insert(after.begin() + 1, after.end() - 1);
+  // A run that was itself resumed began with the rest of a pass.
+  const bool is_known =
+      after.size() > 2 || before.size() > 2 || seam.earlier.moments()[0].samples_before == 0;
+  if (lengths.size() != 1 || !is_known) return false;
+  const std::int64_t whole = *lengths.begin();
+  return before.back() < whole && before.back() + after[0] > whole;
+}
+
 }  // namespace
 
 void compare_schedules_across(Ledger& ledger, const Seam& seam) {
@@ -175,22 +238,23 @@ void compare_schedules_across(Ledger& ledger, const Seam& seam) {
 }
 
 void compare_batches_across(Ledger& ledger, const Seam& seam) {
-  const auto& before = seam.earlier.moments();
   const auto& after = seam.later.first_moments();
-  if (after.size() < 2 || after[0].batch == 0 || ledger.has_cause("rng-state")) return;
-  const std::span start(after.data(), std::clamp<std::size_t>(before.size(), 2, after.size()));
-  if (std::ranges::search(before, start, {}, &Moment::batch, &Moment::batch).empty()) return;
-  const std::set<std::uint64_t> expected = successors_of(before.back().batch, seam);
-  if (expected.empty() || expected.contains(after[0].batch)) return;
+  if (after.empty() || after[0].batch == 0 || ledger.has_cause("rng-state")) return;
+  const bool repeats = repeats_batches(seam);
+  if (!repeats && !abandons_pass(seam)) return;
   const std::size_t later = *ledger.resumed;
   const Items items{first_item(*seam.steps[0], Role::batch),
                     first_item(*seam.steps[1], Role::batch)};
   Difference difference = state_difference(
       "data", {spot_of(*seam.steps[0], items[0]), spot_of(*seam.steps[1], items[1])}, later);
   difference.tensor = items[later]->name;
-  difference.detail = fmt::format(
-      "{} goes back to batches that {} has had, and not on to the one that follows its last.",
-      kSideNames[later], kSideNames[1 - later]);
+  difference.detail =
+      repeats ? fmt::format(
+                    "{} goes back to batches that {} has had, and not on to the one that "
+                    "follows its last.",
+                    kSideNames[later], kSideNames[1 - later])
+              : fmt::format("{} stops within a pass over the data, and {} starts a new one.",
+                            kSideNames[1 - later], kSideNames[later]);
   difference.remedy =
       "Resume the data where it stopped: save the epoch, the place within it, and the state of the "
       "generator that shuffles.";

@@ -18,7 +18,8 @@ inline constexpr const char* kCompareWithUnbroken =
 
 // Counts, rates, options and the loss scale.
 void compare_schedules_across(Ledger& ledger, const Seam& seam);
-void compare_generators_across(Ledger& ledger, const Seam& seam);
+// If the batch has another size, those that differ are listed apart.
+void compare_generators_across(Ledger& ledger, const Seam& seam, bool is_resized);
 // After the generators, which may explain data that starts again.
 void compare_batches_across(Ledger& ledger, const Seam& seam);
 

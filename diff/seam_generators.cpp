@@ -53,6 +53,29 @@ const CallPrint* initialisation_after(const Seam& seam, const Step& first, std::
   return found;
 }
 
+// A DataLoader's draw that follows the checkpoint, as a validation's may. It counts if the runs
+// take more seeds between any two other passes than they do here.
+const CallPrint* skipped_draw(const Seam& seam, const Step& first, const Item& item) {
+  if (seam.closing == nullptr) return nullptr;
+  const auto is_seed = [&](const CallPrint& call) {
+    return call.draw && call.draw->generator == item.name && draws_a_seed(call);
+  };
+  const auto is_next = [&](const CallPrint& call) {
+    return is_seed(call) && call.draw->before == item.before->hash;
+  };
+  const auto& closing = seam.closing->calls;
+  const auto skipped = std::ranges::find_if(closing, is_next);
+  const auto resumed = std::ranges::find_if(first.calls, is_next);
+  if (skipped == closing.end() || resumed == first.calls.end()) return nullptr;
+  const std::int64_t seeds = std::count_if(closing.begin(), skipped, is_seed) +
+                             std::count_if(resumed, first.calls.end(), is_seed);
+  const auto before = seam.earlier.use_of(item.name).seeds_between_passes;
+  const auto after = seam.later.use_of(item.name).seeds_between_passes;
+  const bool is_short =
+      (before || after) && (!before || seeds < *before) && (!after || seeds < *after);
+  return is_short ? &*skipped : nullptr;
+}
+
 std::optional<Difference> difference_across(const Seam& seam, const Items& items,
                                             std::size_t later) {
   const Item& item = *items[later];
@@ -69,6 +92,14 @@ std::optional<Difference> difference_across(const Seam& seam, const Items& items
     const std::uint64_t state = latest(&item)->hash;
     if (start == nullptr || start->hash != state || states.contains(state)) return std::nullopt;
     difference.detail = fmt::format("{} starts {} again from its seed.", kSideNames[later], what);
+    return difference;
+  }
+  if (const CallPrint* skipped = skipped_draw(seam, first, item)) {
+    difference.spots[1 - later] = spot_of(*seam.closing, *skipped);
+    difference.detail = fmt::format(
+        "{} restores {} as it was before {}, where a DataLoader draws from it between two epochs.",
+        kSideNames[later], what, line_text(difference.spots[1 - later]));
+    difference.remedy = "Save the checkpoint after that line, at the very end of the epoch.";
     return difference;
   }
   if (passes_through(first, item, states)) {
@@ -97,7 +128,7 @@ std::optional<Difference> difference_across(const Seam& seam, const Items& items
 
 }  // namespace
 
-void compare_generators_across(Ledger& ledger, const Seam& seam) {
+void compare_generators_across(Ledger& ledger, const Seam& seam, bool is_resized) {
   const std::size_t later = *ledger.resumed;
   for (const Items& items : items_of(seam.steps, Role::generator)) {
     if (latest(items[1 - later]) == nullptr || latest(items[later]) == nullptr) continue;
@@ -105,7 +136,12 @@ void compare_generators_across(Ledger& ledger, const Seam& seam) {
     if (!seam.earlier.use_of(name).is_drawn_from && !seam.later.use_of(name).is_drawn_from)
       continue;
     ++ledger.compared().items;
-    if (std::optional<Difference> difference = difference_across(seam, items, later)) {
+    std::optional<Difference> difference = difference_across(seam, items, later);
+    if (difference && is_resized) {
+      ledger.set_aside("no-effect", difference->detail +
+                                        " With another batch size, its draws "
+                                        "could not have been the same anyway.");
+    } else if (difference) {
       ledger.add(fmt::format("generator {}", name), std::move(*difference));
     }
   }

@@ -11,6 +11,7 @@ import sys
 from collections.abc import Container
 from types import CodeType, FrameType
 
+from .library import Source
 from .sources import is_users
 
 STORES = ("STORE_FAST", "STORE_NAME", "STORE_GLOBAL", "STORE_DEREF", "STORE_ATTR")
@@ -63,17 +64,21 @@ def target_of(code: CodeType, offset: int) -> str | None:
     return ""
 
 
-def assigned_name(constructors: Container[CodeType] = ()) -> str:
-    """ "rng" during `self.rng = make()`. Empty if there is no variable."""
+def assignment(constructors: Container[CodeType] = ()) -> tuple[str, Source]:
+    """ "rng" and its line, during `self.rng = make()`. No name if there is no variable."""
     frame: FrameType | None = sys._getframe(1)
     while frame is not None:
         code = frame.f_code
         if is_users(code.co_filename) and code not in constructors:
             target = target_of(code, frame.f_lasti)
             if target is not None:
-                return target
+                return target, Source(code.co_filename, frame.f_lineno)
         frame = frame.f_back
-    return ""
+    return "", Source()
+
+
+def assigned_name() -> str:
+    return assignment()[0]
 
 
 def unused(name: str, taken: Container[str]) -> str:

@@ -9,7 +9,7 @@ from types import CodeType
 from typing import Any
 
 from .library import Source
-from .naming import assigned_name
+from .naming import assignment
 from .sources import users_line
 
 serial_numbers = itertools.count()
@@ -26,7 +26,8 @@ class Origin:
     def __init__(self, subject: Any, reference: weakref.ref[Any]) -> None:
         constructors = constructors_of(type(subject))  # type: ignore[arg-type]
         self.subject = reference
-        self.variable = assigned_name(constructors) or type(subject).__name__
+        variable, self.assigned_at = assignment(constructors)
+        self.variable = variable or type(subject).__name__
         self.built_at = users_line(constructors)
         self.loaded_at: Source | None = None
         self.steps_before = steps_ended

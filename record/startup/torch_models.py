@@ -89,7 +89,7 @@ class Models:
             origin = origins.of(model)
             is_main = not self.models and count_held(model, main) > 0
             label = "" if is_main else unused(origin.variable, labels)
-            if self.add(model, label and label + "/", seen):
+            if self.add(model, label and label + "/", seen, count_held(model, stepped) > 0):
                 labels.add(label)
                 self.models.append(origin)
                 if count_held(model, stepped) > 0:
@@ -100,11 +100,14 @@ class Models:
             (*key, library.joined(names)) for key, names in self.by_source.items() if names
         ]
 
-    def add(self, model: Any, prefix: str, seen: set[int]) -> bool:
+    def add(self, model: Any, prefix: str, seen: set[int], is_trained: bool) -> bool:
         """Whether it has tensors that no earlier model has."""
+        origin = origins.of(model)
+        built_at = origin.assigned_at if origin.assigned_at.file else origin.built_at
         has_tensors = False
         for path, module in walk(model, prefix, seen):
-            source = origins.of(module).loaded_at or origins.of(model).built_at
+            # Building a teacher draws numbers, whatever is then loaded into it.
+            source = (origins.of(module).loaded_at if is_trained else None) or built_at
             parameters, buffers = tensors_in(module, "_parameters"), tensors_in(module, "_buffers")
             for name, tensor in parameters.items():
                 if tensor is not None and id(tensor) not in self.names and not tensor.is_meta:

@@ -77,6 +77,37 @@ TEST(Resume, AHandWrittenRateThatRepeatsSkipsOrStartsAgain) {
   }
 }
 
+TEST(Resume, AHandWrittenRateThatRepeatsAnEpoch) {
+  const auto by_epoch = [](int i) { return std::pow(0.7, std::floor(i / 5.0)); };
+  EXPECT_EQ(causes_between({0, 15, rated(by_epoch)}, {15, 30, rated(by_epoch)}), Causes());
+  EXPECT_EQ(causes_between({0, 15, rated(by_epoch)}, {15, 30, rated(by_epoch, -5)}),
+            Causes{"schedule"});
+  const auto milestones = [](int i) { return halved(i < 10 ? i : std::min(i - 5, 10)); };
+  EXPECT_EQ(causes_between({0, 10, rated(milestones)}, {10, 30, rated(milestones)}), Causes());
+}
+
+// Its steps have `size` samples, and the first of them is at `first` of the schedule.
+Stint moved(int begin, int end, int size, int first, int stride, double (*schedule)(int)) {
+  return {
+      begin, end, [=](Step& step, int i, bool) {
+        step.samples = size;
+        step.items.push_back(numbered(Role::rate, "lr", schedule(first + ((i - begin) * stride))));
+      }};
+}
+
+TEST(Resume, ALargerBatchWithAHandWrittenRate) {
+  const auto linear = [](int i) { return 1 - (i / 1000.0); };
+  const Causes kept{"schedule", "data"};
+  for (const auto schedule : {+linear, halved}) {
+    const Stint small = moved(0, 51, 10, 0, 1, schedule);
+    EXPECT_EQ(causes_between(small, moved(51, 54, 100, 50, 10, schedule)), Causes{"data"});
+    EXPECT_EQ(causes_between(small, moved(51, 54, 100, 510, 10, schedule)), kept);
+  }
+  // It goes on by steps, ten times too slowly.
+  EXPECT_EQ(causes_between(moved(0, 51, 10, 0, 1, linear), moved(51, 54, 100, 51, 1, linear)),
+            kept);
+}
+
 // The scheduler counts from `origin`, and its rates are `shift` steps off.
 Addition scheduled(int origin, int shift) {
   return [=](Step& step, int i, bool) {
@@ -129,6 +160,21 @@ TEST(Resume, DataThatStartsAgainMidEpoch) {
   EXPECT_EQ(causes_between({0, 5, in_order(0)}, {5, 20, in_order(0)}), Causes());
   EXPECT_EQ(causes_between({0, 8, in_order(0)}, {8, 20, in_order(-8)}), Causes());
   EXPECT_EQ(causes_between({0, 5, in_order(0)}, {5, 20, in_order(-5)}), Causes{"data"});
+}
+
+TEST(Resume, AShuffledEpochThatIsAbandoned) {
+  const auto passes_from = [](int origin) -> Addition {
+    return [=](Step& step, int i, bool is_first) {
+      step.items.push_back({.role = Role::batch, .name = "x", .before = reading_of(i)});
+      if ((i - origin) % 5 != 0 && !is_first) return;
+      step.calls = {{.operation = "aten::random_", .draw = record::Draw{"torch"}},
+                    {.operation = "aten::randperm", .draw = record::Draw()}};
+    };
+  };
+  for (const int stop : {7, 10}) {
+    EXPECT_EQ(causes_between({0, stop, passes_from(0)}, {stop, 30, passes_from(0)}), Causes());
+  }
+  EXPECT_EQ(causes_between({0, 7, passes_from(0)}, {7, 30, passes_from(7)}), Causes{"data"});
 }
 
 TEST(Resume, ACheckpointOfOtherArithmeticIsLinedUpAndNotCalledState) {

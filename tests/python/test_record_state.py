@@ -108,12 +108,12 @@ ADVERSARIES = """
         states = {name: part.state_dict() for name, part in parts.items()}
         return {**states, "picker": picker.bit_generator.state}
 
-    if sys.argv[1] == "whole":
+    if sys.argv[1] == "--whole":
         train(range(4))
-    elif sys.argv[1] == "first":
+    elif sys.argv[1] == "--first":
         torch.save(train(range(2)), "half.pt")
     else:
-        saved = train(range(2)) if sys.argv[1] == "twice" else torch.load("half.pt")
+        saved = train(range(2)) if sys.argv[1] == "--twice" else torch.load("half.pt")
         train(range(2, 4), saved, set(sys.argv[2:]))
 """
 
@@ -134,9 +134,9 @@ def adversaries(run_samebits, tmp_path_factory):
     folder = tmp_path_factory.mktemp("adversaries")
     samebits = in_folder(run_samebits, folder)
     for trace in "whole", "first", "sound", "twice":
-        record_script(samebits, folder / trace, ADVERSARIES, trace)
+        record_script(samebits, folder / trace, ADVERSARIES, f"--{trace}")
     lost = "average", "moments", "picker", "rate"
-    record_script(samebits, folder / "spoilt", ADVERSARIES, "spoilt", *lost)
+    record_script(samebits, folder / "spoilt", ADVERSARIES, "--spoilt", *lost)
     return samebits
 
 
