@@ -1,6 +1,6 @@
 """Runs many scripts after one import of TensorFlow, which takes longer than any of them.
 
-`python keras_forks.py JOBS`. JOBS is a JSON list of [name, folder, script, arguments...].
+`python keras_forks.py JOBS`. JOBS is a JSON file that lists [name, folder, script, arguments...].
 Each runs in a fork, in its folder. What it adds to all.trace, if that is being recorded, is moved
 to FOLDER/NAME.trace.
 """
@@ -24,7 +24,7 @@ def run(folder, *command):
 
 TRACE = Path("all.trace")
 heading = TRACE.read_bytes() if TRACE.exists() else None
-for name, folder, *command in json.loads(sys.argv[1]):
+for name, folder, *command in json.loads(Path(sys.argv[1]).read_text()):
     os.makedirs(folder, exist_ok=True)
     process = multiprocessing.get_context("fork").Process(target=run, args=(folder, *command))
     process.start()

@@ -80,6 +80,11 @@ def scenario_jobs(names, sides):
     return [[side, name, script, side, name] for name in names for side in sides]
 
 
+def forks_command(jobs, folder):
+    (folder / "jobs.json").write_text(json.dumps(jobs))
+    return KERAS_PYTHON, HERE / "keras_forks.py", folder / "jobs.json"
+
+
 @pytest.fixture(scope="module")
 def folder(run_samebits, tmp_path_factory):
     folder = tmp_path_factory.mktemp("keras")
@@ -87,7 +92,7 @@ def folder(run_samebits, tmp_path_factory):
     for name, (example, shared, runs) in EXAMPLE_RUNS.items():
         for run, arguments in {"a": [], **runs}.items():
             jobs.append([run, name, str(EXAMPLES / example), *shared, *arguments])
-    command = KERAS_PYTHON, HERE / "keras_forks.py", json.dumps(jobs)
+    command = forks_command(jobs, folder)
     done = run_samebits("record", "-o", "all.trace", "--", *command, cwd=folder, env=ENVIRONMENT)
     last, name, *_ = jobs[-1]
     assert (folder / name / f"{last}.trace").exists(), done.stderr[-5000:]
@@ -201,7 +206,7 @@ def test_what_could_not_be_read_is_named(compare):
 
 
 def test_recording_keeps_the_bits(folder, tmp_path):
-    command = KERAS_PYTHON, HERE / "keras_forks.py", json.dumps(scenario_jobs(UNCHANGED, "a"))
+    command = forks_command(scenario_jobs(UNCHANGED, "a"), tmp_path)
     subprocess.run(command, cwd=tmp_path, env={**os.environ, **ENVIRONMENT}, check=True)
     for name in UNCHANGED:
         digest = f"{name}/a.digest"

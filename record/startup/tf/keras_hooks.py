@@ -7,6 +7,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from .. import library
 from ..library import Seeding
 from ..sources import wrap
 from . import applying, graphs, optimizers, origins, passes, randomness
@@ -132,6 +133,7 @@ def follow_metric(original: Original, callback: Any, *arguments: Any, **options:
     original(callback, *arguments, **options)
     with graphs.guarded():
         origins.follow_metrics.put(optimizers.rate_setting(callback.model.optimizer), True)
+        library.gap("state", "the best result and the wait that ReduceLROnPlateau goes by")
 
 
 def attach(keras: Any) -> None:

@@ -53,6 +53,8 @@ class Site:
         self.suffix = names.optimizer_suffix(self.parameters)
         self.options = optimizers.options_of(optimizer, self.suffix)
         self.count_matters = count is not None or optimizers.reads_its_count(optimizer)
+        # A loss scaler skips the steps that overflow, so the count follows the values.
+        self.skips = optimizers.inner(optimizer) is not optimizer
         self.variables: dict[Key, Any] = {}
         self.updates: dict[str, adam.Update] = {}
         self.gradients: Values = {}
@@ -152,7 +154,9 @@ class Site:
                 arrays.add(role, name, before[role, name])
             arrays.add(role, name, values, after=True)
             origin = origins.of_variable(self.variables[role, name], source)
-            library.traits(role, name, origin, used=role != Role.COUNT or self.count_matters)
+            is_used = role != Role.COUNT or self.count_matters
+            descent = Descent.LEARNED if role == Role.COUNT and self.skips else Descent.NONE
+            library.traits(role, name, origin, used=is_used, descent=descent)
 
     def write_buffers(self, after: Values, source: Source) -> None:
         left = {}
@@ -173,7 +177,9 @@ class Site:
         setting = optimizers.rate_setting(self.optimizer)
         for name, values in rate.items():
             arrays.add(Role.RATE, name, values)
-            descent = Descent.LEARNED if origins.follow_metrics.get(setting) else Descent.NONE
+            follows_skips = self.skips and not optimizers.is_variable(setting)
+            is_learned = follows_skips or origins.follow_metrics.get(setting)
+            descent = Descent.LEARNED if is_learned else Descent.NONE
             library.traits(Role.RATE, name, origins.of_rate(setting) or made, descent=descent)
         for name, value in self.options.items():
             if isinstance(value, str):

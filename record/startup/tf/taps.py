@@ -39,6 +39,8 @@ def origin(tensor: Any) -> Any:
     while True:
         if tensor.op.type in PASSING:
             tensor = tensor.op.inputs[0]
+        elif tensor.op.type == "IdentityN":
+            tensor = tensor.op.inputs[tensor.value_index]
         elif tensor.op.type == "Placeholder" and tf.is_symbolic_tensor(outer_tensor(tensor)):
             tensor = outer_tensor(tensor)
         else:
@@ -49,6 +51,10 @@ def readers(tensor: Any) -> Iterator[Any]:
     for reader in tensor.consumers():
         if reader.type in PASSING:
             yield from readers(reader.outputs[0])
+        elif reader.type == "IdentityN":  # Keras passes every gradient through one
+            for given, passed in zip(reader.inputs, reader.outputs):
+                if given is tensor:
+                    yield from readers(passed)
         elif reader.type not in SHAPE_ONLY:
             yield reader
 
