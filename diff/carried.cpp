@@ -180,9 +180,9 @@ std::optional<std::size_t> CarriedState::side_that_jumped(const Steps& steps, Ro
     far[side] = jumped[side] && are_unrelated(readings);
   }
   // An averaged model moves between steps on both sides, but not back to initial weights.
-  if (role == Role::parameter && jumped[0] && jumped[1] &&
-      is_initial(found.items[0]) != is_initial(found.items[1])) {
-    return is_initial(found.items[0]) ? 0 : 1;
+  if (role == Role::parameter && jumped[0] && jumped[1]) {
+    const bool is_a_initial = is_initial(*steps[0], found.items[0]);
+    if (is_a_initial != is_initial(*steps[1], found.items[1])) return is_a_initial ? 0 : 1;
   }
   if (jumped[0] == jumped[1]) return std::nullopt;
   const std::size_t side = jumped[0] ? 0 : 1;

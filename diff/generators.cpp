@@ -49,12 +49,18 @@ Generators::Track& Generators::chooser_of(const CallPrint& call) {
   return track_of(call.draw->generator.empty() ? seeder_ : call.draw->generator);
 }
 
+// Also where one trace holds both halves of a run.
+bool Generators::is_resuming(std::size_t side) const {
+  return restored_in_[side] == steps_[side]->number &&
+         restored_in_[1 - side] != steps_[1 - side]->number;
+}
+
 Generators::Extra Generators::extra_draw(std::size_t side, const CallPrint& call) const {
   Extra extra{.side = side,
               .spot = spot_of(*steps_[side], call),
               .operation = std::string(call.operation),
               .starts_pass = draws_a_seed(call)};
-  if (const Item* built = extra_parameter(steps_, side, call)) {
+  if (const Item* built = is_resuming(side) ? nullptr : extra_parameter(steps_, side, call)) {
     extra.spot = spot_of(*steps_[side], built);
     extra.model = built->name.substr(0, built->name.find('/'));
   }
@@ -82,8 +88,10 @@ void Generators::begin_step(const Steps& steps) {
   });
   for (const std::size_t side : {0, 1}) {
     for (const Item& item : steps[side]->items) {
-      if (item.role == Role::generator && item.before) {
-        track_of(item.name).states[side] = item.before->hash;
+      if (item.role != Role::generator || !item.before) continue;
+      track_of(item.name).states[side] = item.before->hash;
+      if (item.seeding == Seeding::restored && restored_in_[side] == 0) {
+        restored_in_[side] = steps[side]->number;
       }
     }
   }
@@ -150,7 +158,8 @@ void Generators::note_unmatched(std::size_t side, const CallPrint& call) {
   Track& track = track_of(call.draw->generator);
   track.has_calls = true;
   // What the whole run drew before its checkpoint is no extra.
-  const bool precedes_checkpoint = ledger_.is_resuming() && side != ledger_.resumed;
+  const bool precedes_checkpoint =
+      ledger_.is_resuming() && side != ledger_.resumed && call.module.empty();
   if (!track.extra && !precedes_checkpoint && call.draw->before == track.states[1 - side]) {
     track.extra = extra_draw(side, call);
   }
@@ -210,7 +219,7 @@ void Generators::describe_extra(std::string_view name, const Extra& extra,
                   !extra.model.empty() ? fmt::format(", to build `{}`", extra.model)
                   : extra.starts_pass  ? ", as a DataLoader does to start a pass"
                                        : "");
-  if (ledger_.is_resuming()) {
+  if (is_resuming(extra.side)) {
     difference.remedy =
         "Restore the generator after this line. To resume within a shuffled epoch, first restore "
         "the state that the epoch began with, and skip the batches that were done.";
@@ -241,7 +250,15 @@ Difference Generators::difference_of(std::string_view name, const Track& track,
   for (const std::size_t side : {0, 1}) {
     if (seeding(side) == Seeding::none) unseeded.emplace_back(kSideNames[side]);
   }
-  if (!ledger_.resumed && unseeded.empty() && (is_late(items[0]) || is_late(items[1]))) {
+  // Two runs may both be resumed, and one of them without it.
+  const bool one_restores = (seeding(0) == Seeding::restored) != (seeding(1) == Seeding::restored);
+  if (!ledger_.resumed && ledger_.is_first_step() && one_restores) {
+    difference.blamed = seeding(0) == Seeding::restored ? 1 : 0;
+    difference.detail =
+        fmt::format("{} restores {}, and {} does not.", kSideNames[1 - difference.blamed], what,
+                    kSideNames[difference.blamed]);
+    difference.remedy = restoring_remedy(name);
+  } else if (!ledger_.resumed && unseeded.empty() && (is_late(items[0]) || is_late(items[1]))) {
     difference.cause = "unseeded";
     difference.blamed = is_late(items[1]) ? 1 : 0;
     difference.detail =

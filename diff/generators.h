@@ -61,6 +61,7 @@ class Generators {
   Track& track_of(std::string_view name);
   // A sampler's generator stands for the one that gave it its seed.
   Track& chooser_of(const CallPrint& call);
+  [[nodiscard]] bool is_resuming(std::size_t side) const;
   [[nodiscard]] Extra extra_draw(std::size_t side, const CallPrint& call) const;
   void describe_extra(std::string_view name, const Extra& extra, Difference& difference) const;
   [[nodiscard]] std::optional<Extra> extra_host_draw(const Items& items) const;
@@ -71,6 +72,7 @@ class Generators {
   Ledger& ledger_;
   Steps steps_{};
   std::map<std::string, Track, std::less<>> tracks_;
+  Both<std::int64_t> restored_in_{};        // the first step that restored any
   std::string seeder_;                      // which gave the latest seed
   Both<std::set<std::string>> seed_lines_;  // where both took one in an earlier step
   std::vector<Both<Spot>> seeds_;           // where both have taken one in this step

@@ -71,6 +71,7 @@ struct Fit {
 // Any one of these may be what the resumed run has lost, so they vote. Equal bits count double.
 // A count that is still at its start says nothing, and a batch alone may come round again.
 Fit fit_of(const Signs& start, const Signs& point, const Counts& initial) {
+  constexpr double kMostOfCounts = 1.25;  // so that they and the batch do not outvote equal bits
   const double parameters = share_in(start.parameters, point.parameters);
   const double moments = share_in(start.moments, point.moments);
   const auto counts = std::ranges::count_if(start.counts, [&](const auto& count) {
@@ -79,7 +80,7 @@ Fit fit_of(const Signs& start, const Signs& point, const Counts& initial) {
     return there != point.counts.end() && there->second == count.second &&
            count.second != (first == initial.end() ? 0 : first->second);
   });
-  Fit fit{(2 * parameters) + (2 * moments) + static_cast<double>(counts)};
+  Fit fit{(2 * parameters) + (2 * moments) + std::min(static_cast<double>(counts), kMostOfCounts)};
   if (fit.votes > 0) fit.votes += share_in(start.batch, point.batch) / 2;
   fit.evidence = parameters == 1 ? "its parameters"
                  : moments == 1  ? "its optimizer's state"

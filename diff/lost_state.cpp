@@ -25,9 +25,9 @@ std::string remedy_for(Role role, bool resumed) {
 
 // Most, since Adam blows up the noise in a gradient that should be zero, as a bias's before a norm.
 // A checkpoint that other arithmetic made may have drifted far, but it holds no initial weights.
-bool may_have_drifted(const Ledger& ledger, const std::vector<Found>& roots) {
+bool may_have_drifted(const Ledger& ledger, const Steps& steps, const std::vector<Found>& roots) {
   const auto is_unloaded = [&](const Found& root) {
-    return is_initial(root.items[*ledger.resumed]);
+    return is_initial(*steps[*ledger.resumed], root.items[*ledger.resumed]);
   };
   if (ledger.resumed && std::ranges::any_of(roots, is_unloaded)) return false;
   const auto arithmetic_of = [&](std::size_t side) {
@@ -52,8 +52,12 @@ bool is_blank(const Reading* reading) {
          reading->number == 0.0;
 }
 
-bool is_initial(const Item* item) {
-  return item != nullptr && item->descent.drawn && item->before && item->before->recipe != 0;
+bool is_initial(const Step& step, const Item* item) {
+  if (item == nullptr || !item->before) return false;
+  return std::ranges::any_of(step.calls, [&](const CallPrint& call) {
+    return call.draw &&
+           std::ranges::count(step.outputs(call), item->before->hash, &TensorPrint::hash) > 0;
+  });
 }
 
 Difference lost_state_difference(const Ledger& ledger, const Steps& steps, Role role,
@@ -81,7 +85,7 @@ Difference lost_state_difference(const Ledger& ledger, const Steps& steps, Role 
   difference.detail = fmt::format("{} begins this step with {} {}.", kSideNames[blamed],
                                   is_lost ? "nothing, or zeros, for" : "other values in", what);
   difference.remedy = remedy_for(role, ledger.resumed || !ledger.is_first_step());
-  if (role == Role::parameter && ledger.is_first_step() && may_have_drifted(ledger, roots)) {
+  if (role == Role::parameter && ledger.is_first_step() && may_have_drifted(ledger, steps, roots)) {
     difference.verdict = Verdict::unproven;
     difference.cause.clear();
     difference.from_unseen = true;

@@ -14,8 +14,8 @@ struct Found {
 
 // Missing, or all zeros.
 bool is_blank(const Reading* reading);
-// Of a parameter: the step found it as it was drawn, neither trained nor loaded.
-bool is_initial(const Item* item);
+// Of a parameter: its values were drawn in this step, and neither trained nor loaded.
+bool is_initial(const Step& step, const Item* item);
 
 // `roots` have that role, and there is at least one.
 Difference lost_state_difference(const Ledger& ledger, const Steps& steps, Role role,

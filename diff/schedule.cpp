@@ -37,7 +37,11 @@ void Schedules::compare_numbers(const Steps& steps, const Items& items) {
       std::exchange(ledger_.has_diverged, ledger_.has_diverged || role != Role::count);
   const bool follows_values =
       role == Role::loss_scale || items[0]->descent.learned || items[1]->descent.learned;
-  const std::size_t blamed = ledger_.resumed.value_or(1);
+  // Where both are resumed, or neither, a count that is at its start is the one that was lost.
+  const bool a_starts_again = role == Role::count && *a == 0;
+  const std::size_t blamed = role == Role::rate && count_
+                                 ? count_->blamed
+                                 : ledger_.resumed.value_or(a_starts_again ? 0 : 1);
   const double found = blamed == 1 ? *b : *a;
   const double expected = blamed == 1 ? *a : *b;
   if (role == Role::rate && count_) {
@@ -78,9 +82,10 @@ void compare_options(Ledger& ledger, const Steps& steps, const Items& items) {
   ++ledger.compared().items;
   if (text_of(items[0]) == text_of(items[1])) return;
   if (items[0]->descent.learned && ledger.has_diverged) return;
-  const bool is_scheduled = ledger.has_cause("schedule");  // as momentum is, in one cycle
+  // A schedule may move an option, as one cycle does momentum, and the optimizer's state holds it.
+  const bool is_effect = ledger.has_cause("schedule") || ledger.has_cause("optimizer-state");
   ledger.has_diverged = true;
-  if (is_scheduled || (ledger.resumed && has_state_root(ledger))) return;
+  if (is_effect || (ledger.resumed && has_state_root(ledger))) return;
   Difference difference =
       state_difference("program", {spot_of(*steps[0], items[0]), spot_of(*steps[1], items[1])}, 1);
   difference.tensor = items[0]->name;

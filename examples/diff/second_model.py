@@ -19,13 +19,18 @@ parser = argparse.ArgumentParser()
 parser.add_argument("--second", choices=["shared", "forked"])
 args = parser.parse_args()
 
+
+def build():
+    return nn.Sequential(nn.Linear(8, 32), nn.ReLU(), nn.Linear(32, 2))
+
+
 torch.manual_seed(0)
 inputs = torch.randn(48, 8)
 loader = DataLoader(TensorDataset(inputs, (inputs.sum(1) > 0).long()), batch_size=16, shuffle=True)
-model = nn.Sequential(nn.Linear(8, 32), nn.ReLU(), nn.Linear(32, 2))
+model = build()
 if args.second:
     with torch.random.fork_rng(enabled=args.second == "forked"):
-        baseline = nn.Linear(8, 2)
+        baseline = build()
 optimizer = torch.optim.SGD(model.parameters(), lr=0.1, momentum=0.9)
 
 for epoch in range(2):

@@ -180,6 +180,8 @@ TEST(Resume, AShuffledEpochThatIsAbandoned) {
 TEST(Resume, ACheckpointOfOtherArithmeticIsLinedUpAndNotCalledState) {
   const Addition rounded = [](Step& step, int, bool) {
     Item& weight = step.items.front();
+    weight.descent.drawn = true;  // as after dropout
+    weight.before->recipe = 1;
     for (Reading* reading : {&*weight.before, &*weight.after}) {
       reading->hash += 5000;
       reading->sketch->sums[0] += 1e-4;

@@ -76,6 +76,13 @@ def test_several_losses_on_another_instruction_set_are_all_named(resumes, earlie
     assert causes == sorted(LOSSES[loss][0] for loss in SEVERAL)
 
 
+@pytest.mark.parametrize("loss", ["moments", "dropout-generator", "scheduler"])
+def test_of_two_resumes_the_one_that_lost_something_is_blamed(resumes, loss):
+    outcome = diff(resumes, loss, "sound")
+    assert roots(outcome) == [("state", LOSSES[loss][0])]
+    assert outcome["differences"][0]["side"].lower() == "a"
+
+
 def test_the_remedy_tells_one_step_off_from_a_lost_scheduler(resumes):
     def remedy(loss):
         return diff(resumes, "whole", loss)["differences"][0]["remedy"]
