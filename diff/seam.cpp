@@ -76,16 +76,16 @@ void compare_unscheduled_rate(Ledger& ledger, const Seam& seam, const Items& ite
       std::ranges::adjacent_find(recent, [&](const Moment& a, const Moment& b) {
         return a.rate != b.rate && b.rate && is_first_rate(*b.rate);
       }) != recent.end();
+  const bool is_near = std::abs(found - last) <= 2 * latest_rate_change(seam.earlier);
+  const bool goes_on =
+      are_one_rate(found, left) || (is_first_rate(found) ? has_come_back : is_near);
   if (const std::optional<double> expected = rate_if_one_off(seam)) {
     difference = schedule_difference(seam.steps, items, later, found, *expected);
     difference.detail += " That is one step or epoch off, going by the rates on either side.";
-  } else if (are_one_rate(found, left)) {
+  } else if (goes_on) {
     return;
   } else if (is_first_rate(found)) {
-    if (has_come_back) return;
     difference.detail += " The schedule starts again.";
-  } else if (std::abs(found - last) <= 2 * latest_rate_change(seam.earlier)) {
-    return;
   } else {
     difference.verdict = Verdict::unproven;
     difference.cause.clear();
@@ -218,12 +218,12 @@ bool abandons_pass(const Seam& seam) {
   const std::vector<std::int64_t> before = passes_in(seam.earlier.moments());
   const std::vector<std::int64_t> after = passes_in(seam.later.first_moments());
   if (before.empty() || after.empty() || !seam.later.first_moments()[0].starts_pass) return false;
-  std::set<std::int64_t> lengths(before.begin(), before.end() - 1);
-  if (after.size() > 2) lengths.insert(after.begin() + 1, after.end() - 1);
-  // A run that was itself resumed began with the rest of a pass.
-  const bool is_known =
-      after.size() > 2 || before.size() > 2 || seam.earlier.moments()[0].samples_before == 0;
-  if (lengths.size() != 1 || !is_known) return false;
+  // A run's first pass may be the rest of one, and its last the start.
+  std::set<std::int64_t> lengths;
+  for (const auto* passes : {&before, &after}) {
+    if (passes->size() > 2) lengths.insert(passes->begin() + 1, passes->end() - 1);
+  }
+  if (lengths.size() != 1) return false;
   const std::int64_t whole = *lengths.begin();
   return before.back() < whole && before.back() + after[0] > whole;
 }
