@@ -74,7 +74,9 @@ void account_for_results(Ledger& ledger, Generators& generators, const Steps& st
   const Effect effect = is_snapshot(*steps[0]) ? Effect::anything : Effect::drawn_tensor;
   const bool is_slight =
       distance.value_or(1) <= (items[0]->role == Role::gradient ? kNear : kLastBits);
-  const bool had_diverged = std::exchange(ledger.has_diverged, true);
+  // Another count changes the update, also where no rate shows it.
+  const bool had_diverged =
+      std::exchange(ledger.has_diverged, true) || ledger.has_cause("schedule");
   if (!is_slight && generators.explain(effect)) return;
   if (had_diverged || (!is_slight && generators.explain(Effect::anything))) return;
   ledger.add("unseen", unsettled(ledger, steps, *items[0], distance));
