@@ -74,8 +74,33 @@ void Flags::operand(const char* name, std::string& value, const std::string& hel
   command_->add_option(name, value, help)->required();
 }
 
+namespace {
+
+// CLI11 would split "[64,32]" into two words. No real argument holds this character.
+constexpr char kWholeWord = '\0';
+
+// The last one first, as CLI11 takes them.
+std::vector<std::string> words_to_parse(CLI::App& app, int argc, char** argv) {
+  std::vector<std::string> words(argv + std::min(argc, 1), argv + argc);
+  const bool runs_a_command = !app.get_subcommands([&](const CLI::App* command) {
+                                    return !words.empty() && command->check_name(words.front()) &&
+                                           command->get_option_no_throw("COMMAND") != nullptr;
+                                  })
+                                   .empty();
+  for (std::string& word : std::span(std::ranges::find(words, "--"), words.end())) {
+    if (runs_a_command && word.starts_with('[')) word += kWholeWord;
+  }
+  std::ranges::reverse(words);
+  return words;
+}
+
+}  // namespace
+
 void Flags::operands(const char* name, std::vector<std::string>& values, const std::string& help) {
-  command_->add_option(name, values, help);
+  command_->add_option(name, values, help)->transform([](std::string word) {
+    if (word.ends_with(kWholeWord)) word.pop_back();
+    return word;
+  });
 }
 
 void Flags::reports(std::vector<std::filesystem::path>& values) {
@@ -114,7 +139,7 @@ int parse_and_run(std::span<const Subcommand> commands, int argc, char** argv) {
     actions.emplace_back(parser, command.declare(flags));
   }
   try {
-    app.parse(argc, argv);
+    app.parse(words_to_parse(app, argc, argv));
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? kSuccess : kCannotFinish;
   }
