@@ -71,6 +71,14 @@ bool goes_on_by_steps(const Seam& seam, const Move& move) {
       *changes, [&](double change) { return std::abs((change / (*changes)[0]) - 1) < 0.2; });
 }
 
+// One that is written in samples moves as far with each sample as before.
+bool goes_on_by_samples(const Seam& seam, const Move& move) {
+  const auto changes = changes_across(seam);
+  const double growth = growth_of(seam.earlier, move);
+  if (!changes || (*changes)[0] == 0 || std::abs(std::log2(growth)) < 0.5) return false;
+  return std::abs(((*changes)[2] / (*changes)[0] / growth) - 1) < 0.2;
+}
+
 // The first rate may be the one that the optimizer's state brought along, so the second counts too,
 // unless the schedule has stairs.
 bool strays_in_second_step(const Seam& seam, const Move& move) {
@@ -118,7 +126,8 @@ void compare_batch_move(Ledger& ledger, const Seam& seam) {
   const std::optional<double> rate = number_in(earliest(items[later]));
   const std::vector<double> rates = rates_from(seam.earlier, move.step() * move.size);
   const bool has_rates = rate && !rates.empty();
-  const Item* count = kept_count(seam, first, move);
+  // Keras's optimizer counts steps even where the rate comes from a count of the user's own.
+  const Item* count = goes_on_by_samples(seam, move) ? nullptr : kept_count(seam, first, move);
   // A count that drives no schedule may stay as it is.
   const bool is_scheduled = !has_rates || has_scheduler(first) || seam.earlier.has_rate_varied() ||
                             seam.later.has_rate_varied();

@@ -212,7 +212,8 @@ void CarriedState::compare_across(const Seam& seam, bool but_counts) {
   if (is_snapshot(*steps[later])) {
     for (const Role role : kCarried) {
       const std::vector<Found> far = far_in_snapshots(steps, role);
-      if (!far.empty() && began_afresh(steps, role, later)) enter(steps, role, far, later);
+      if (!far.empty() && began_afresh(steps, role, later, seam.earlier.start()))
+        enter(steps, role, far, later);
     }
     return ledger_.note_unread(fmt::format(
         "exactly what {} loaded: its first snapshot follows a step that {} did not take",

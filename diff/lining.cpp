@@ -17,6 +17,7 @@ struct Signs {
   Hashes recipes;
   Hashes moments;  // the optimizer's state, where it is not blank
   Hashes batch;
+  Hashes generators;  // a snapshot's, which has few other equal bits once anything is lost
   Counts counts;
 };
 
@@ -35,6 +36,8 @@ Signs signs_of(const Step& step, bool at_end) {
       signs.recipes.insert(reading->recipe);
     } else if (item.role == Role::batch && !at_end) {
       signs.batch.insert(reading->hash);
+    } else if (item.role == Role::generator && snapshot && item.used) {
+      signs.generators.insert(reading->hash);
     } else if (item.role == Role::optimizer_state && (at_end || snapshot || item.before)) {
       if (reading->number && item.name.ends_with("/step")) {
         signs.counts.emplace("optimizer", *reading->number);
@@ -80,12 +83,15 @@ Fit fit_of(const Signs& start, const Signs& point, const Counts& initial) {
     return there != point.counts.end() && there->second == count.second &&
            count.second != (first == initial.end() ? 0 : first->second);
   });
-  Fit fit{(2 * parameters) + (2 * moments) + std::min(static_cast<double>(counts), kMostOfCounts)};
+  const double generators = share_in(start.generators, point.generators) > 0 ? 2 : 0;
+  Fit fit{(2 * parameters) + (2 * moments) + std::min(static_cast<double>(counts), kMostOfCounts) +
+          generators};
   if (fit.votes > 0) fit.votes += share_in(start.batch, point.batch) / 2;
-  fit.evidence = parameters == 1 ? "its parameters"
-                 : moments == 1  ? "its optimizer's state"
-                 : counts > 0    ? "its step count"
-                                 : "some of its parameters";
+  fit.evidence = parameters == 1  ? "its parameters"
+                 : moments == 1   ? "its optimizer's state"
+                 : counts > 0     ? "its step count"
+                 : generators > 0 ? "its generators"
+                                  : "some of its parameters";
   return fit;
 }
 
@@ -124,18 +130,18 @@ bool counts_on_from(const Step& first, const History& history) {
 
 // A snapshot that has lost its count and its moments has no equal bits left. It starts the schedule
 // again, with weights that are far nearer to this point than to the run's start.
-Fit fit_of_restart(const Step& first, const Step& start, const Step& step, double batch_share) {
+Fit fit_of_restart(const Step& first, const Step& start, const Step& step) {
   const auto rate = [](const Step& one) { return number_in(latest(first_item(one, Role::rate))); };
   const double here = distance_in({&first, &step}, Role::parameter).value_or(1);
   const double there = distance_in({&first, &start}, Role::parameter).value_or(0);
   if (counts_of(first) != counts_of(start) || rate(first) != rate(start) || !(here < there / 2)) {
     return {};
   }
-  return {(batch_share + 1 - (here / there)) / 4, "parameters that are nearly equal"};
+  return {(1 - (here / there)) / 4, "parameters that are nearly equal"};
 }
 
 std::pair<Fit, std::int64_t> best_point(const Side& whole, const Step& first) {
-  const Signs start = signs_of(first, false);
+  Signs start = signs_of(first, false);
   std::pair<Fit, std::int64_t> best;
   const auto offer = [&](Fit fit, std::int64_t skipped) {
     if (fit.votes > best.first.votes) best = {std::move(fit), skipped};
@@ -147,10 +153,19 @@ std::pair<Fit, std::int64_t> best_point(const Side& whole, const Step& first) {
   while (const std::optional<Step> step = reader->next()) {
     if (!step->closing) {
       const Signs point = signs_of(*step, false);
-      if (history.steps() == 0) initial = point.counts;
+      if (history.steps() == 0) {
+        initial = point.counts;
+        // State that is lost starts again, as Adagrad's does from 0.1, and so says nothing.
+        for (const std::uint64_t hash : point.moments) start.moments.erase(hash);
+        for (const std::uint64_t hash : point.generators) start.generators.erase(hash);
+      }
       Fit fit = with_nearness(fit_of(start, point, initial), first, *step, false);
       if (fit.votes == 0 && history.steps() > 0 && is_snapshot(first)) {
-        fit = fit_of_restart(first, history.start(), *step, share_in(start.batch, point.batch));
+        // The nearest point is the checkpoint, unless its batch shows that it is the step after.
+        const bool is_same_step = !start.batch.empty() && start.batch == point.batch &&
+                                  signs_of(history.end(), false).batch != point.batch;
+        offer(fit_of_restart(first, history.start(), *step),
+              history.steps() + (is_same_step ? 0 : 1));
       }
       // Two runs that both start afresh have their first batch in common, if nothing else.
       if (history.steps() == 0 && fit.votes == 0 && start.moments.empty() &&
@@ -167,7 +182,10 @@ std::pair<Fit, std::int64_t> best_point(const Side& whole, const Step& first) {
   end.parameters.merge(closing);
   for (const auto& [name, number] : history.next_counts()) end.counts[name] = number;
   offer(with_nearness(fit_of(start, end, initial), first, history.end(), true), history.steps());
-  if (counts_on_from(first, history)) offer({1.25, "its step count"}, history.steps());
+  if (counts_on_from(first, history)) {
+    // A snapshot may hold its count twice, and the run may have passed it at another batch size.
+    offer({is_snapshot(first) ? 1.8 : 1.25, "its step count"}, history.steps());
+  }
   return best;
 }
 

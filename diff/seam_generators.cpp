@@ -116,7 +116,10 @@ std::optional<Difference> difference_across(const Seam& seam, const Items& items
       "The training draws from {}, and {} does not resume with the state that {} left it in.", what,
       kSideNames[later], kSideNames[1 - later]);
   const History::Use& before = seam.earlier.use_of(item.name);
-  if (!is_seeded(item) || before.seeded_states.contains(item.before->hash)) return difference;
+  // A Keras layer is seeded only as it is built or loaded.
+  const bool is_a_layers = item.name.ends_with("/seed") && !before.is_reseeded;
+  if (!is_seeded(item) || is_a_layers || before.seeded_states.contains(item.before->hash))
+    return difference;
   // A program that seeds each epoch afresh has no state to hand over.
   if (before.is_reseeded || seam.later.use_of(item.name).is_reseeded) return std::nullopt;
   difference.verdict = Verdict::unproven;

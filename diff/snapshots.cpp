@@ -109,9 +109,14 @@ bool began_otherwise(const Steps& steps, Role role, std::size_t suspect,
          distance_in(steps, Role::parameter).value_or(0) < kUnrelated;
 }
 
-bool began_afresh(const Steps& steps, Role role, std::size_t suspect) {
+bool began_afresh(const Steps& steps, Role role, std::size_t suspect, const Step& start) {
   if (role == Role::optimizer_state) return has_shrunk(steps, suspect, kUnrelated);
-  return distance_in(steps, role).value_or(0) >= kUnrelated;
+  const double from_end = distance_in(steps, role).value_or(0);
+  // A step may lead back towards the start, but not from several steps away.
+  const bool is_back_at_start =
+      role == Role::parameter && steps[1 - suspect]->number > kMostStepLengths &&
+      kMostStepLengths * distance_in({steps[suspect], &start}, role).value_or(1) < from_end;
+  return from_end >= kUnrelated || is_back_at_start;
 }
 
 }  // namespace samebits::diff

@@ -17,7 +17,8 @@ bool is_snapshot(const Step& step);
 bool began_otherwise(const Steps& steps, Role role, std::size_t suspect,
                      const ReadingsByName& left);
 
-// The same where `suspect` takes the step that follows the other side's last.
-bool began_afresh(const Steps& steps, Role role, std::size_t suspect);
+// The same where `suspect` takes the step that follows the other side's last. `start` is that
+// side's first.
+bool began_afresh(const Steps& steps, Role role, std::size_t suspect, const Step& start);
 
 }  // namespace samebits::diff

@@ -71,13 +71,21 @@ def test_a_resume_with_no_framework(samebits, tmp_path, lost, expected):
     assert outcome["compared"][0]["first_steps"] == [21, 1]
 
 
-@pytest.mark.parametrize(("lost", "expected"), [([], []), (["m", "v"], [SLOTS]), (["rng"], [SEED])])
+@pytest.mark.parametrize(
+    ("lost", "expected"),
+    [([], []), (["m", "v"], [SLOTS]), (["rng"], [SEED]), (["t"], [SCHEDULE])],
+)
 def test_a_resume_after_the_other_run_has_ended(samebits, tmp_path, lost, expected):
     record(samebits, tmp_path / "a", PLAIN, 0, 20)
     record(samebits, tmp_path / "b", PLAIN, 20, 26, *lost)
     outcome = diff(samebits, "a", "b")
     assert roots(outcome) == expected
     assert any("first snapshot" in text for text in outcome["unread"])
+
+
+def test_the_commands_arguments_stay_whole(samebits, tmp_path):
+    script = "import sys, samebits; samebits.snapshot(1, w=[1.0]); print(sys.argv[1:])"
+    assert record(samebits, tmp_path / "a", script, "[64,32]", "[]").stdout == "['[64,32]', '[]']\n"
 
 
 def test_bad_arguments_are_named_and_leave_no_step(samebits, tmp_path):
