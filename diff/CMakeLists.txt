@@ -3,7 +3,7 @@ samebits_library(diff SOURCES rounding.cpp random_layout.cpp
 samebits_unit(samebits_diff causes causes.cpp settings.cpp)
 samebits_unit(samebits_diff ledger difference.cpp drift.cpp ledger.cpp readings.cpp)
 samebits_unit(samebits_diff calls alignment.cpp arithmetic.cpp branches.cpp calls.cpp program.cpp
-  unmatched.cpp)
+  unmatched.cpp unseen.cpp)
 samebits_unit(samebits_diff state batches.cpp carried.cpp generator_names.cpp generators.cpp
   lost_state.cpp schedule.cpp)
 samebits_unit(samebits_diff lining batch_move.cpp history.cpp lining.cpp part_comparison.cpp seam.cpp

@@ -6,16 +6,13 @@
 
 #include "diff/arithmetic.h"
 #include "diff/carried.h"
+#include "diff/unseen.h"
 #include "reports/text.h"
 
 namespace samebits::diff {
 namespace {
 
 using record::Phase;
-
-constexpr const char* kLookForUnseen =
-    "Look for what writes values unseen: a compiled graph, a custom kernel, NumPy or another "
-    "process. Record without it, if you can.";
 
 // Memory that nothing has written has no values to differ in.
 bool are_equal(const TensorPrint& a, const TensorPrint& b) {
@@ -24,19 +21,6 @@ bool are_equal(const TensorPrint& a, const TensorPrint& b) {
 
 bool are_all_equal(std::span<const TensorPrint> a, std::span<const TensorPrint> b) {
   return std::ranges::equal(a, b, are_equal);
-}
-
-// PyTorch numbers its own nodes, as in "MulBackward0", and their arguments follow the forward
-// pass's.
-bool is_in_own_backward(const CallPrint& call) {
-  return call.backward.ends_with("Backward") || call.backward.ends_with("AccumulateGrad");
-}
-
-bool is_trained_through(const Step& step, const CallPrint& call) {
-  return std::ranges::any_of(step.calls, [&](const CallPrint& one) {
-    return one.phase == Phase::backward && one.source.line == call.source.line &&
-           one.source.file == call.source.file && one.module == call.module;
-  });
 }
 
 bool is_decided(const Judgement* judgement) {
@@ -244,7 +228,7 @@ void CallWalk::enter_arithmetic(Difference difference, bool is_learned) {
 }
 
 void CallWalk::visit_arguments(const Calls& calls) {
-  if (calls[0]->phase != Phase::forward && !is_in_own_backward(*calls[0])) return;
+  if (!takes_program_numbers(steps_, *calls[0])) return;
   const bool feeds_training = any_learned(steps_[0]->inputs(*calls[0])) || !trains_ ||
                               (calls[0]->draw && !calls[0]->module.empty());
   if (!feeds_training) return;
@@ -268,12 +252,10 @@ void CallWalk::visit_inputs(const Calls& calls) {
     const TensorPrint& a = inputs[0][i];
     const TensorPrint& b = inputs[1][i];
     if (are_equal(a, b)) continue;
+    check_unseen_input(ledger_, steps_, calls, {&a, &b});
     if (a.descent.learned || b.descent.learned || !a.name.empty()) {
       learned_differs = true;
-      if ((a.descent.outside || b.descent.outside) && a.name.empty()) {
-        is_unseen = true;
-        visit_unseen(calls, {&a, &b});
-      }
+      is_unseen = is_unseen || ((a.descent.outside || b.descent.outside) && a.name.empty());
     } else {
       visit_given(calls, {&a, &b});
     }
@@ -282,29 +264,6 @@ void CallWalk::visit_inputs(const Calls& calls) {
   if (!learned_differs || enter_suspect(!is_unseen) || ledger_.has_diverged || unexplained_) return;
   unexplained_ = {.spots = {spot_of(*steps_[0], *calls[0]), spot_of(*steps_[1], *calls[1])},
                   .operation = std::string(calls[0]->operation)};
-}
-
-// After rounding, nothing tells a right value from a wrong one where no seen call made it.
-void CallWalk::visit_unseen(const Calls& calls, const Both<const TensorPrint*>& inputs) {
-  if (!ledger_.has_rounded || ledger_.is_resuming() ||
-      ledger_.outcome.verdict() != Verdict::rounding) {
-    return;
-  }
-  const std::size_t side = inputs[1]->descent.outside ? 1 : 0;
-  const Both<Spot> spots{spot_of(*steps_[0], *calls[0]), spot_of(*steps_[1], *calls[1])};
-  if (inputs[1 - side]->descent.outside || !is_trained_through(*steps_[side], *calls[side])) {
-    return ledger_.note_unread(fmt::format("what made the values that {} reads at {}",
-                                           calls[side]->operation, line_text(spots[side])));
-  }
-  ledger_.add("unseen", {.spots = spots,
-                         .blamed = side,
-                         .operation = std::string(calls[side]->operation),
-                         .tensor = fmt::format("an input, {}", inputs[side]->form),
-                         .detail = fmt::format(
-                             "In {} alone, something that was not seen wrote this input. Nothing "
-                             "judged that, and the earlier rounding hides what it changed.",
-                             kSideNames[side]),
-                         .remedy = kLookForUnseen});
 }
 
 // A tensor that is not learned differs where it meets the model. The batch is compared as state.
@@ -342,6 +301,7 @@ bool CallWalk::enter_suspect(bool by_kernels) {
 }
 
 void CallWalk::account_for(const Items& items) {
+  check_unseen_gradients(ledger_, steps_);
   if (enter_suspect(true) || ledger_.has_diverged) {
     // Other builds may draw other numbers, and those change the gradients at once.
     if (!drew_otherwise_ || !(ledger_.has("draws") || are_other_builds(steps_))) {

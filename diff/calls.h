@@ -27,7 +27,6 @@ class CallWalk {
   void enter_arithmetic(Difference difference, bool is_learned);
   void visit_arguments(const Calls& calls);
   void visit_inputs(const Calls& calls);
-  void visit_unseen(const Calls& calls, const Both<const TensorPrint*>& inputs);
   void visit_given(const Calls& calls, const Both<const TensorPrint*>& inputs);
   bool enter_suspect(bool by_kernels);
 

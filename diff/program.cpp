@@ -100,6 +100,28 @@ std::optional<Difference> format_difference(const Steps& steps, const Calls& cal
   return difference;
 }
 
+bool takes_program_numbers(const Steps& steps, const CallPrint& call) {
+  if (call.phase == Phase::forward) return true;
+  // PyTorch numbers its own nodes, as in "MulBackward0". A parameter's hooks run in the other.
+  if (call.phase == Phase::backward) {
+    return call.backward.ends_with("Backward") || call.backward.ends_with("AccumulateGrad");
+  }
+  if (call.operation.starts_with("torch.optim.") || call.operation.starts_with("aten::_fused_")) {
+    return false;
+  }
+  const auto numbers_of = [](const Step* step) {
+    std::vector<std::uint64_t> hashes;
+    for (const Item& item : step->items) {
+      const bool is_number = item.role == Role::rate || item.role == Role::option ||
+                             item.role == Role::count ||
+                             (item.role == Role::optimizer_state && number_in(latest(&item)));
+      if (is_number && latest(&item) != nullptr) hashes.push_back(latest(&item)->hash);
+    }
+    return hashes;
+  };
+  return numbers_of(steps[0]) == numbers_of(steps[1]);
+}
+
 bool differ_in_constants(const Steps& steps, const Calls& calls) {
   if (calls[0]->options != calls[1]->options) {
     return !has_computed_number(calls[0]->options) && !has_computed_number(calls[1]->options);

@@ -16,4 +16,8 @@ std::optional<Difference> format_difference(const Steps& steps, const Calls& cal
 // Whether their arguments differ in something that was written down, not computed from a tensor.
 bool differ_in_constants(const Steps& steps, const Calls& calls);
 
+// Whether only the program can have chosen its Python numbers. Those of PyTorch's backward pass
+// follow the forward pass, and an optimizer's follow its rates, counts and options if those differ.
+bool takes_program_numbers(const Steps& steps, const CallPrint& call);
+
 }  // namespace samebits::diff

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "core/glob.h"
 #include "reports/machines.h"
@@ -13,8 +14,9 @@ using record::Phase;
 
 // One build chooses among kernels for these, by its switches and the tensors' layouts.
 constexpr std::array kChoosing{"*attention*", "*transformer*", "lstm*",    "gru*",      "rnn_*",
-                               "*conv*",      "linear",        "matmul",   "einsum",    "*norm",
-                               "*dropout*",   "*pool*",        "ctc_loss", "index_put*"};
+                               "*conv*",      "linear",        "matmul",   "einsum",    "norm",
+                               "batch_norm",  "instance_norm", "rms_norm", "*dropout*", "*pool*",
+                               "ctc_loss",    "index_put*"};
 
 // Without its overload, and as one whether it takes a tensor or a list.
 std::string_view plain_name(std::string_view name) {
@@ -149,9 +151,10 @@ bool UnmatchedCalls::does_shared_job(std::size_t stretch, std::size_t side,
 // something, or has not cleared its gradients.
 Bearing UnmatchedCalls::bearing_in_backward(std::size_t side, const CallPrint& call) const {
   if (accumulates(*steps_[side], call)) return Bearing::trained;
+  // Pooling restrides its result for channels_last.
   const bool is_shared =
-      is_copy(call) || other_places_.contains(place_of(call)) ||
-      call.backward.ends_with("AccumulateGrad") ||
+      call.backward.starts_with("AsStridedBackward") || is_copy(call) ||
+      other_places_.contains(place_of(call)) || call.backward.ends_with("AccumulateGrad") ||
       ((recomputes_ || (other_builds_ && backward_modules_[1 - side].contains(call.module))) &&
        !own_lines_[side].contains(line_of(call)));
   return is_shared ? Bearing::other_kernel : Bearing::trained;
@@ -172,10 +175,7 @@ bool UnmatchedCalls::is_trained(std::size_t side, const CallPrint& call) const {
 // A call needs no backward call of its own to be trained through: an addition has none, and nor has
 // a write to `.data`. It shows by standing between two calls that the other side joins directly.
 void UnmatchedCalls::find_splices() {
-  std::set<Line> backward_lines;
-  for (const CallPrint& call : steps_[0]->calls) {
-    if (call.phase == Phase::backward) backward_lines.insert(line_of(call));
-  }
+  const std::vector<bool> trained = trained_calls(*steps_[0]);
   struct Made {
     std::size_t stretch;
     std::uint64_t counterpart;
@@ -186,7 +186,7 @@ void UnmatchedCalls::find_splices() {
     if (has_own_layer(stretches_[at])) made = {};
     const Calls& calls = stretches_[at].matched;
     if (calls[0]->phase != Phase::forward) continue;
-    const bool is_trained_through = backward_lines.contains(line_of(*calls[0]));
+    const bool is_trained_through = trained[calls[0] - steps_[0]->calls.data()];
     for (const std::size_t side : {0, 1}) {
       const auto direct = steps_[1 - side]->inputs(*calls[1 - side]);
       const auto inputs = steps_[side]->inputs(*calls[side]);
@@ -240,6 +240,27 @@ void UnmatchedCalls::mark_writer(std::size_t side, const TensorPrint& tensor, st
     bearings_[side][&*writer - step.calls.data()] = Bearing::trained;
     return;
   }
+}
+
+std::vector<bool> trained_calls(const Step& step) {
+  std::set<std::tuple<std::string_view, std::int64_t, std::string_view>> lines;
+  std::unordered_set<std::uint64_t> read;
+  std::vector<bool> trained(step.calls.size());
+  for (std::size_t i = trained.size(); i-- > 0;) {
+    const CallPrint& call = step.calls[i];
+    const std::tuple line{call.source.file, call.source.line, call.module};
+    if (call.phase == Phase::backward) lines.insert(line);
+    if (call.phase != Phase::forward) continue;
+    trained[i] = lines.contains(line) ||
+                 std::ranges::any_of(step.outputs(call), [&](const TensorPrint& output) {
+                   return read.contains(output.hash);
+                 });
+    if (!trained[i]) continue;
+    for (const TensorPrint& input : step.inputs(call)) {
+      if (input.descent.learned && input.hash != 0) read.insert(input.hash);
+    }
+  }
+  return trained;
 }
 
 bool are_on_other_devices(const Steps& steps) {

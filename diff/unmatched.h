@@ -55,6 +55,9 @@ class UnmatchedCalls {
   Both<std::set<Line>> trained_lines_;  // likewise, of backward calls
 };
 
+// For each call, whether it is of a forward pass and leads to the gradients: its line has backward
+// calls, or such a call reads what it made.
+std::vector<bool> trained_calls(const Step& step);
 // Whether the sides ran on other kinds of device.
 bool are_on_other_devices(const Steps& steps);
 // Or with other releases of PyTorch, which may take any operator apart differently.

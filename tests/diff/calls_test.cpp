@@ -184,6 +184,91 @@ TEST(Branches, AreAChangedProgramOnEqualValuesOrIfTheyLast) {
               ElementsAre("rounding aten::mm 1", "program aten::tanh 2"));
 }
 
+// Two layers, with whatever `between` adds.
+MadeUpRun layers(std::uint64_t rounding, const std::function<void(MadeUpRun&)>& between) {
+  MadeUpRun made;
+  made.train(3, [&](MadeUpRun& run, int /*number*/) {
+    run.call(Phase::forward, "aten::mm", "aten::linear", "fc", rounding);
+    run.call(Phase::forward, "aten::tanh", "aten::tanh", "act", 1);
+    between(run);
+    run.call(Phase::backward, "aten::tanh_backward", "TanhBackward0", "act", 1);
+    run.call(Phase::backward, "aten::mm", "MmBackward0", "out", 1);
+  });
+  return made;
+}
+
+CallPrint& last_layer(MadeUpRun& run) {
+  return run.call(Phase::forward, "aten::addmm", "aten::linear", "out", 1);
+}
+
+TEST(Rounding, HidesNoCallThatHasNoBackwardCall) {
+  const MadeUpRun adding = layers(2, [](MadeUpRun& run) {
+    run.call(Phase::forward, "aten::add", "aten::add", "", 1);
+    last_layer(run);
+  });
+  EXPECT_THAT(roots_of(compared(layers(1, last_layer), adding)),
+              ElementsAre("rounding aten::mm 1", "program aten::add 1"));
+  const MadeUpRun logging = layers(2, [](MadeUpRun& run) {
+    const std::uint64_t value = run.value;
+    run.call(Phase::forward, "aten::add", "aten::add", "", 1);
+    run.value = value;
+    last_layer(run);
+  });
+  EXPECT_THAT(roots_of(compared(layers(1, last_layer), logging)),
+              ElementsAre("rounding aten::mm 1"));
+}
+
+TEST(Rounding, HidesNoValuesThatWereWrittenUnseen) {
+  const auto unseen = [](MadeUpRun& run) {
+    const std::uint32_t input = last_layer(run).first_tensor;
+    run.steps.back().tensors[input].descent.outside = true;
+  };
+  EXPECT_THAT(roots_of(compared(layers(1, last_layer), layers(2, unseen))),
+              ElementsAre("rounding aten::mm 1", "unproven aten::addmm 1"));
+  const Outcome on_both = compared(layers(1, unseen), layers(2, unseen));
+  EXPECT_EQ(on_both.verdict(), Verdict::rounding);
+  EXPECT_THAT(on_both.unread, ElementsAre(testing::HasSubstr("train.py:7")));
+
+  MadeUpRun scaled = layers(2, last_layer);
+  scaled.steps[1].items[1].descent.outside = true;
+  EXPECT_THAT(roots_of(compared(layers(1, last_layer), scaled)),
+              ElementsAre("rounding aten::mm 1", "unproven  2"));
+}
+
+TEST(Rounding, HidesNoConstantOfTheProgramsOwnBackwardPassOrOptimizer) {
+  const auto roots_with = [](Phase phase, record::Text node) {
+    const auto passing = [&](std::uint64_t number) {
+      return layers(number, [&](MadeUpRun& run) {
+        run.call(phase, "aten::mul", node, "", number).arguments = (2 * number) + 1;
+      });
+    };
+    return roots_of(compared(passing(1), passing(2)));
+  };
+  const auto found = ElementsAre("rounding aten::mm 1", "program aten::mul 1");
+  EXPECT_THAT(roots_with(Phase::backward, "SquareBackward"), found);
+  EXPECT_THAT(roots_with(Phase::optimizer, "aten::mul"), found);
+  EXPECT_THAT(roots_with(Phase::backward, "MeanBackward0"), ElementsAre("rounding aten::mm 1"));
+}
+
+TEST(Rounding, NamesACallThatNoRuleCouldDecide) {
+  const auto undecided = [](MadeUpRun& run) {
+    last_layer(run);
+    run.steps.back().judgements.back().verdict = Verdict::unproven;
+  };
+  const Outcome outcome = compared(layers(1, undecided), layers(2, undecided));
+  EXPECT_THAT(outcome.unread, ElementsAre(testing::HasSubstr("aten::addmm")));
+  EXPECT_EQ(outcome.compared.front().judged_calls, outcome.compared.front().calls - 3);
+}
+
+TEST(Layouts, MayRestrideAResult) {
+  const MadeUpRun restriding = layers(2, [](MadeUpRun& run) {
+    last_layer(run);
+    run.call(Phase::backward, "aten::new_zeros", "AsStridedBackward1", "pool", 0);
+  });
+  EXPECT_THAT(roots_of(compared(layers(1, last_layer), restriding)),
+              ElementsAre("rounding aten::mm 1"));
+}
+
 // Its dropout takes `taken` from the generator.
 MadeUpRun dropping(std::uint64_t taken) {
   MadeUpRun made;
