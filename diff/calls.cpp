@@ -229,6 +229,7 @@ void CallWalk::enter_arithmetic(Difference difference, bool is_learned) {
 
 void CallWalk::visit_arguments(const Calls& calls) {
   if (!takes_program_numbers(steps_, *calls[0])) return;
+  if (!calls[0]->draw && unmatched_.is_among_other_kernels(*calls[0])) return;
   const bool feeds_training = any_learned(steps_[0]->inputs(*calls[0])) || !trains_ ||
                               (calls[0]->draw && !calls[0]->module.empty());
   if (!feeds_training) return;

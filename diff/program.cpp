@@ -57,7 +57,14 @@ Difference extra_call_difference(const Steps& steps, std::size_t side, const Cal
   });
   if (other != others.end()) {
     difference.spots[1 - side] = spot_of(*steps[1 - side], *other);
-    difference.detail += fmt::format("; {} calls {}", kSideNames[1 - side], asked_of(*other));
+    if (asked_of(*other) == asked_of(call)) {
+      difference.detail = fmt::format(
+          "The runs compute {} by other calls, {} in {} and {} in {}. Its options or its code "
+          "differ",
+          asked_of(call), call.operation, kSideNames[side], other->operation, kSideNames[1 - side]);
+    } else {
+      difference.detail += fmt::format("; {} calls {}", kSideNames[1 - side], asked_of(*other));
+    }
   }
   difference.detail += ".";
   return difference;

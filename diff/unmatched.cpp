@@ -76,6 +76,7 @@ UnmatchedCalls::UnmatchedCalls(const Steps& steps, std::span<const Stretch> stre
     }
     // What follows the backward pass, as clipping does, cannot have changed it.
     if (!is_copy(call) && &call < last_backward[side]) other_places_.insert(place_of(call));
+    if (!is_copy(call)) other_jobs_.emplace(asked_of(call), call.module);
     return Bearing::other_kernel;
   });
   sort(Phase::backward, [&](std::size_t, std::size_t side, const CallPrint& call) {
@@ -99,6 +100,11 @@ UnmatchedCalls::UnmatchedCalls(const Steps& steps, std::span<const Stretch> stre
     const bool computes = !call.moves && any_learned(steps_[side]->inputs(call));
     return computes ? Bearing::trained : Bearing::other_kernel;
   });
+}
+
+bool UnmatchedCalls::is_among_other_kernels(const CallPrint& call) const {
+  return !call.operation.starts_with(asked_of(call)) &&
+         other_jobs_.contains({asked_of(call), call.module});
 }
 
 // Gives each unmatched call of that phase its bearing, by its stretch and side.

@@ -20,6 +20,8 @@ class UnmatchedCalls {
   [[nodiscard]] Bearing bearing_of(std::size_t side, const CallPrint& call) const {
     return bearings_[side][&call - steps_[side]->calls.data()];
   }
+  // Whether a matched call is a part of a job for which PyTorch chose other kernels.
+  [[nodiscard]] bool is_among_other_kernels(const CallPrint& call) const;
 
  private:
   using Line = std::tuple<std::string_view, std::int64_t, std::string_view>;  // with its module
@@ -50,6 +52,7 @@ class UnmatchedCalls {
       false;  // a side's optimizer takes a path of PyTorch's that the other lacks
   Both<std::vector<Bearing>> bearings_;
   std::set<Line> other_places_;  // whose forward passes ran other kernels
+  std::set<std::pair<std::string_view, std::string_view>> other_jobs_;  // with their modules
   Both<std::set<std::string_view>> backward_modules_;
   Both<std::set<Line>> own_lines_;      // whose forward calls the other side has no kernel for
   Both<std::set<Line>> trained_lines_;  // likewise, of backward calls
