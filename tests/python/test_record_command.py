@@ -190,6 +190,7 @@ def test_diff_names_what_is_wrong_with_a_file(samebits, loop, tmp_path):
         done = samebits("diff", "a.trace", other)
         assert (done.returncode, done.stdout) == (2, "")
         assert f"{other} {words}" in done.stderr
+    assert "it is a trace" in samebits("check", "a.trace").stderr
 
 
 def test_python_records_and_compares(loop, tmp_path):
