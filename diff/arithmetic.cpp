@@ -161,7 +161,8 @@ void check_leap(Ledger& ledger, const Steps& steps, bool has_unseen) {
 std::string judging_command(const record::Trace& trace, std::int64_t step) {
   const record::Heading& heading = trace.heading;
   std::vector<std::string> words;
-  for (const auto& [name, value] : heading.environment) words.push_back(name + "=" + value);
+  for (const auto& [name, value] : heading.environment)
+    words.push_back(fmt::format("{}={}", name, value));
   const bool has_variables = !words.empty();
   if (has_variables) words.emplace_back("samebits");
   words.insert(words.end(), {"record", "-o", trace.file.string(), "--judge", std::to_string(step)});

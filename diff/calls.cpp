@@ -88,10 +88,13 @@ void CallWalk::visit_unmatched(std::size_t index) {
       ledger_.has_diverged = true;
     }
   }
-  if (!is_learned_job || ledger_.has_diverged) return;
+  if (is_learned_job && !ledger_.has_diverged) suspect_kernels(index, kernels);
+}
+
+void CallWalk::suspect_kernels(std::size_t index, Both<std::span<const CallPrint>> kernels) {
   // Where one side needs no call of its own for it, the next one does that work too.
   for (const std::size_t side : {0, 1}) {
-    const CallPrint* near = stretch.matched[side];
+    const CallPrint* near = stretches_[index].matched[side];
     if (near == nullptr && index > 0) near = stretches_[index - 1].matched[side];
     if (kernels[side].empty() && near != nullptr) kernels[side] = {near, 1};
   }

@@ -19,6 +19,7 @@ class CallWalk {
 
  private:
   void visit_unmatched(std::size_t index);
+  void suspect_kernels(std::size_t index, Both<std::span<const CallPrint>> kernels);
   void visit_extra(std::size_t side, const CallPrint& call, const Stretch& stretch);
   void suspect_program(std::size_t side, const CallPrint& call, const Stretch& stretch);
   void visit_matched(const Calls& calls);

@@ -66,7 +66,7 @@ Difference extra_call_difference(const Steps& steps, std::size_t side, const Cal
       difference.detail += fmt::format("; {} calls {}", kSideNames[1 - side], asked_of(*other));
     }
   }
-  difference.detail += ".";
+  difference.detail += '.';
   return difference;
 }
 

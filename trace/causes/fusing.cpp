@@ -21,6 +21,14 @@ bool shows_fusing(Format format) { return format == Format::float32 || format ==
 constexpr std::array kSgdProducts{"weight decay", "momentum", "dampening", "Nesterov's term",
                                   "update"};
 
+std::string names_of_sgd_products(unsigned fused) {
+  std::string names;
+  for (std::size_t k = 0; k < kSgdProducts.size(); ++k) {
+    if ((fused >> k & 1) != 0) names.append(names.empty() ? "" : ", ").append(kSgdProducts.at(k));
+  }
+  return names.empty() ? "none" : names;
+}
+
 }  // namespace
 
 // A draw is from + (to - from) k / 2^p for a whole k, and one that reaches `to` becomes `from`.
@@ -76,12 +84,7 @@ std::optional<std::string> fusing_of_sgd(const Call& call, const Tensors& output
   for (unsigned fused = 0; fused < 1U << kSgdProducts.size(); ++fused) {
     std::size_t fitting = 0;
     while (fitting < p.size() && fits(fused, fitting)) ++fitting;
-    if (fitting < p.size()) continue;
-    std::string names;
-    for (std::size_t k = 0; k < kSgdProducts.size(); ++k) {
-      if ((fused >> k & 1) != 0) names.append(names.empty() ? "" : ", ").append(kSgdProducts.at(k));
-    }
-    return names.empty() ? "none" : names;
+    if (fitting == p.size()) return names_of_sgd_products(fused);
   }
   return std::nullopt;
 }
