@@ -105,7 +105,10 @@ void History::add(const Step& step) {
   add_generators(step);
   start_.extend(step);
   end_.update(step);
-  const std::optional<double> rate = number_in(earliest(first_item(step, Role::rate)));
+  // It lasts through the steps of other optimizers.
+  const Item* own = first_item(start(), Role::rate);
+  const std::optional<double> rate =
+      own == nullptr ? std::nullopt : number_in(earliest(find_item(end(), Role::rate, own->name)));
   if (steps_ == 0) first_rate_ = rate;
   if (rate && first_rate_ && !are_one_rate(*rate, *first_rate_)) has_rate_varied_ = true;
   const std::int64_t size = std::clamp<std::int64_t>(step.samples, 0, kMostSamples);

@@ -45,7 +45,7 @@ class History {
   struct Moment {
     std::int64_t samples_before;
     std::int64_t samples;
-    std::optional<double> rate;  // the first group's
+    std::optional<double> rate;  // of the first optimizer's first group
     std::uint64_t batch;         // a hash; 0 if there is none
     bool starts_pass;            // over a DataLoader that shuffles
   };
