@@ -14,7 +14,7 @@ Tensor laid_out(Format format, const Shape& shape, const Shape& strides) {
 }
 
 template <class Function>
-void add(const std::string& name, const Tensor& tensor, Function function) {
+void add(const std::string& name, const Tensor& tensor, const Function& function) {
   benchmark::RegisterBenchmark(name.c_str(), [tensor, function](benchmark::State& state) {
     while (state.KeepRunning()) benchmark::DoNotOptimize(function(tensor));
     const auto bytes = static_cast<std::int64_t>(tensor.size() * size_of(tensor.format()));

@@ -46,10 +46,6 @@ const CallPrint& chief_of(std::span<const CallPrint> calls) {
 
 }  // namespace
 
-bool is_fault(const Judgement* judgement) {
-  return judgement != nullptr && judgement->gravity() > gravity(Verdict::unproven, false);
-}
-
 void enter_fault(Ledger& ledger, const Step& step, const CallPrint& call, std::size_t side) {
   const Judgement& judgement = *step.judgement(call);
   Difference fault{.verdict = judgement.verdict,

@@ -7,7 +7,8 @@
 namespace samebits::diff {
 
 // A bug, or precision that nobody asked to lose.
-bool is_fault(const Judgement* judgement);
+using record::is_fault;
+
 // Enters the call's fault, or its requested loss of precision, as a root.
 void enter_fault(Ledger& ledger, const Step& step, const CallPrint& call, std::size_t side);
 // For a fault that made no difference between the runs. `why` ends the sentence.

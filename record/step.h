@@ -190,4 +190,8 @@ struct Step {
   }
 };
 
+inline bool is_fault(const Judgement* judgement) {
+  return judgement != nullptr && judgement->gravity() > gravity(Verdict::unproven, false);
+}
+
 }  // namespace samebits::record

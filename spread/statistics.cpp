@@ -35,9 +35,9 @@ Summary normal_summary(std::span<const double> values) {
   const auto [least, most] = std::ranges::minmax(values);
   double mean = least;  // so that equal values have exactly their own mean
   for (const double value : values) mean += (value - least) / count;
-  double distance = 0;
+  long double distance = 0;  // the hypot of doubles would ask for glibc 2.35
   for (const double value : values) distance = std::hypot(distance, value - mean);
-  const double deviation = distance / std::sqrt(count - 1);
+  const double deviation = static_cast<double>(distance) / std::sqrt(count - 1);
   const double reach =
       student_bound(kConfidence, values.size() - 1) * deviation * std::sqrt(1 + (1 / count));
   return {.count = values.size(),

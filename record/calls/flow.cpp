@@ -88,12 +88,12 @@ void Scribe::read_arguments(OpenCall& call, Data arguments) {
     if (datum.kind != Kind::tensor || !is_written(use) || exchanges) continue;
     Memory& memory = ledger_.memory_of(datum.view);
     const bool loads = use == Use::overwritten && !call.lineage.descent.learned;
+    const bool is_untracked_forward = call.trains && call.phase == Phase::forward && !call.records;
+    const bool may_be_state =
+        memory.is_state || recorder_.step().number == 1 || !memory.lineage.descent.drawn;
     if (loads || call.phase == Phase::optimizer) {
       memory.found_in = 0;
-    } else if (call.trains && call.phase == Phase::forward && !call.records &&
-               (memory.is_state || recorder_.step().number == 1 || !memory.lineage.descent.drawn)) {
-      holdings_.keep_as_found(memory, datum.view, stamp_);
-    } else if (use == Use::statistics) {
+    } else if (use == Use::statistics || (is_untracked_forward && may_be_state)) {
       holdings_.keep_as_found(memory, datum.view, stamp_);
     }
     ledger_.prepare(memory, datum.view);

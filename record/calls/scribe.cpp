@@ -18,10 +18,6 @@ bool only_moves(const OpenCall& call, std::span<const OpenCall::Operand> outputs
          });
 }
 
-bool is_fault(const Judgement* judgement) {
-  return judgement != nullptr && judgement->gravity() > gravity(Verdict::unproven, false);
-}
-
 Stage stage_of(const OpenCall* call, bool has_trained) {
   if (call == nullptr) return has_trained ? Stage::forward : Stage::set_up;
   if (call->phase == Phase::optimizer) return Stage::optimizer;

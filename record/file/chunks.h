@@ -16,7 +16,7 @@ inline constexpr std::uint32_t kTraceVersion = 1;
 inline constexpr std::size_t kMostStepBytes = std::size_t{1} << 28;  // before compression
 inline constexpr std::size_t kMostNoteBytes = std::size_t{1} << 22;  // of any other chunk
 
-enum class ChunkKind : std::uint32_t { heading = 1, part, step, closing_step, ending };
+enum class ChunkKind : std::uint32_t { none, heading, part, step, closing_step, ending };
 
 // The only bytes that are ever rewritten. A chunk counts once `end` has moved past it.
 struct TraceHeader {
@@ -30,7 +30,7 @@ struct TraceHeader {
 };
 
 struct ChunkHead {
-  ChunkKind kind{};
+  ChunkKind kind = ChunkKind::none;
   std::uint32_t size = 0;
   std::uint64_t part = 0;
   std::uint64_t body_check = 0;

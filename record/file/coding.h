@@ -121,7 +121,8 @@ class Decoder {
   void text(auto& value) { value = take(outline_, next_number()); }
   void word(auto& value) {
     static_assert(sizeof value == sizeof(std::uint64_t));
-    std::memcpy(&value, take(words_, sizeof value).data(), sizeof value);
+    const std::string_view bytes = take(words_, sizeof value);
+    std::memcpy(&value, bytes.data(), bytes.size());
   }
 
   void maybe(auto& value, auto code) {
@@ -149,7 +150,7 @@ class Decoder {
  private:
   static std::string_view take(std::string_view& bytes, std::size_t count) {
     if (count > bytes.size()) throw Malformed("a chunk ends too soon");
-    const std::string_view taken(bytes.data(), count);
+    const std::string_view taken = bytes.substr(0, count);
     bytes.remove_prefix(count);
     return taken;
   }

@@ -112,6 +112,8 @@ class StoredTrace final : public Trace {
         return take_step(head, body, after);
       case ChunkKind::ending:
         return decode(body, ending.emplace());
+      case ChunkKind::none:
+        break;
     }
     throw Malformed("a chunk is of no known kind");
   }

@@ -39,7 +39,7 @@ Tally tally_of(const Step& step) {
     const Judgement* judgement = step.judgement(call);
     if (judgement == nullptr) continue;
     ++tally.judged_calls;
-    if (judgement->gravity() > gravity(Verdict::unproven, false)) ++tally.faulty_calls;
+    if (is_fault(judgement)) ++tally.faulty_calls;
   }
   for (const auto& [kind, name] : step.gaps) {
     tally.gaps.push_back(name.empty() ? std::string(kind) : fmt::format("{}: {}", kind, name));

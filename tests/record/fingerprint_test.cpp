@@ -140,8 +140,8 @@ TEST(Fingerprint, TellsFormatsShapesZerosAndInfinitiesApartButNotNans) {
     };
     const Tensor nans = filled(NAN);
     const std::unordered_set hashes{fingerprint_of(filled(0)), fingerprint_of(filled(-0.0)),
-                                    fingerprint_of(filled(INFINITY)),
-                                    fingerprint_of(filled(-INFINITY)), fingerprint_of(nans)};
+                                    fingerprint_of(filled(HUGE_VAL)),
+                                    fingerprint_of(filled(-HUGE_VAL)), fingerprint_of(nans)};
     EXPECT_EQ(hashes.size(), 5U);
     nans.storage()[0] ^= std::byte{1};
     nans.storage()[(19 * size_of(format)) - 1] ^= std::byte{0x80};

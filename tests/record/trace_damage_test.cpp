@@ -116,7 +116,7 @@ TEST_F(DamagedTrace, RightChecksumsDoNotExcuseAWrongOrder) {
   EXPECT_THAT(refusal_of(ChunkKind::heading, 0, ""), HasSubstr("out of its place"));
   EXPECT_THAT(refusal_of(ChunkKind::part, 1, ""), HasSubstr("no id of its own"));
   EXPECT_THAT(refusal_of(ChunkKind::step, 2, ""), HasSubstr("outside its part"));
-  EXPECT_THAT(refusal_of(ChunkKind{}, 1, ""), HasSubstr("no known kind"));
+  EXPECT_THAT(refusal_of(ChunkKind::none, 1, ""), HasSubstr("no known kind"));
 }
 
 TEST_F(DamagedTrace, NorWrongSizes) {
