@@ -158,3 +158,36 @@ def test_each_lost_part_is_named_after_its_variable(adversaries, earlier):
     }
     lines = textwrap.dedent(ADVERSARIES).splitlines()
     assert 'group["lr"] =' in lines[found["schedule"]["line"] - 1]
+
+
+ASSIGNED = """
+    import sys, types, torch
+    from numpy.random import default_rng as make
+
+    def train(seed):
+        torch.manual_seed(0)
+        box = types.SimpleNamespace()
+        left, right = make(seed), make(seed + 1)
+        box.first, box.second, third = make(seed + 2), make(seed + 3), make(seed + 4)
+        chosen = make(seed + 5) if seed else None
+        listed = [make(seed + 6 + i) for i in range(1)]
+        model = torch.nn.Linear(7, 1)
+        optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+        generators = left, right, box.first, box.second, third, chosen, listed[0]
+        model(torch.tensor([one.random() for one in generators])).sum().backward()
+        optimizer.step()
+
+    train(int(sys.argv[1]))
+"""
+
+
+def test_generators_take_their_names_from_any_kind_of_assignment(samebits, tmp_path):
+    for seed in "10", "20":
+        record_script(samebits, tmp_path / seed, ASSIGNED, seed)
+    named = {
+        name
+        for difference in diff(samebits, "10", "20")["differences"]
+        for name in [difference["tensor"], *difference["more_tensors"]]
+    }
+    variables = "left", "right", "first", "second", "third", "chosen", "listed"
+    assert named == {f"numpy {variable}" for variable in variables}
