@@ -31,11 +31,8 @@ std::optional<Difference> Branches::confirmed(const Steps& steps, const CallPrin
   const bool is_new = !made_[1 - side].contains(kind);
   if (is_near && is_new) return first_;
   // One run's gradients may stay above a limit for as long as they like.
-  const bool clips =
-      call.phase == record::Phase::forward && call.module.empty() &&
-      std::ranges::any_of(steps[side]->outputs(call), [&](const TensorPrint& output) {
-        return find_item(*steps[side], Role::gradient, output.name) != nullptr;
-      });
+  const bool clips = call.phase == record::Phase::forward && call.module.empty() &&
+                     writes_trained_state(*steps[side], call);
   if (clips || streak_ < (is_near ? kStreakWhenNear : kStreakWhenFar)) return std::nullopt;
   return first_;
 }

@@ -93,6 +93,13 @@ bool any_learned(std::span<const TensorPrint> tensors) {
   return std::ranges::any_of(tensors, [](const TensorPrint& one) { return one.descent.learned; });
 }
 
+bool writes_trained_state(const Step& step, const CallPrint& call) {
+  return std::ranges::any_of(step.outputs(call), [&](const TensorPrint& output) {
+    return output.name.ends_with(record::kGradientEnding) ||
+           (!output.name.empty() && find_item(step, Role::gradient, output.name) != nullptr);
+  });
+}
+
 bool is_learned(const Step& step, const CallPrint& call) {
   return any_learned(step.inputs(call)) || any_learned(step.outputs(call));
 }

@@ -47,6 +47,8 @@ std::optional<double> distance_in(const Steps& steps, Role role,
 bool is_seeded(const Item& item);
 
 bool any_learned(std::span<const TensorPrint> tensors);
+// Whether it writes to a gradient, or to a parameter that has one.
+bool writes_trained_state(const Step& step, const CallPrint& call);
 // Whether it reads or writes something learned.
 bool is_learned(const Step& step, const CallPrint& call);
 

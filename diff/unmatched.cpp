@@ -172,10 +172,7 @@ bool UnmatchedCalls::is_trained(std::size_t side, const CallPrint& call) const {
   const bool has_backward = trained_lines_[side].contains(line_of(call));
   if (call.draw && !call.module.empty())
     return has_backward || other_places_.contains(place_of(call));
-  return any_learned(step.inputs(call)) &&
-         (has_backward || std::ranges::any_of(step.outputs(call), [&](const TensorPrint& output) {
-            return !output.name.empty() && find_item(step, Role::gradient, output.name) != nullptr;
-          }));
+  return any_learned(step.inputs(call)) && (has_backward || writes_trained_state(step, call));
 }
 
 // A call needs no backward call of its own to be trained through: an addition has none, and nor has

@@ -74,7 +74,7 @@ void add_keras_adam(Recorder& recorder, std::string_view variable, const KerasAd
     const Item& item = recorder.item(role, std::string(variable).append(slot));
     step.tensors.push_back({.hash = (after ? item.after : item.before).value_or(Reading()).hash,
                             .form = item.form,
-                            .name = item.name,
+                            .name = recorder.name_in_calls(item),
                             .descent = {.learned = true}});
   };
   const auto add_state = [&](bool after) {

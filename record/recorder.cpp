@@ -51,6 +51,11 @@ Item& Recorder::item(Role role, std::string_view name) {
   return step_.items[place->second];
 }
 
+Text Recorder::name_in_calls(const Item& item) {
+  return item.role == Role::gradient ? keep(std::string(item.name).append(kGradientEnding))
+                                     : item.name;
+}
+
 void Recorder::note_gap(std::string_view kind, std::string_view name) {
   if (noted_gaps_.size() < kMostGaps && noted_gaps_.emplace(kind, name).second) {
     step_.gaps.push_back({keep(kind), keep(name)});

@@ -39,6 +39,7 @@ class Recorder {
 
   // Made if this step has none yet. The reference lasts until the next is made.
   Item& item(Role role, std::string_view name);
+  Text name_in_calls(const Item& item);
   void note_gap(std::string_view kind, std::string_view name);
   void add(Contributor& contributor) { contributors_.push_back(&contributor); }
 

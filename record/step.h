@@ -51,6 +51,9 @@ struct Reading {
 
 inline constexpr std::size_t kLeastSketched = 32;
 
+// A gradient's Item has its parameter's name. In a TensorPrint this ending tells the two apart.
+inline constexpr std::string_view kGradientEnding = ".grad";
+
 // A tensor that a call read or wrote. Those that it only overwrites are not among its inputs.
 struct TensorPrint {
   std::uint64_t hash = 0;    // 0 for memory that nothing has written yet

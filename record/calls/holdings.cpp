@@ -35,7 +35,7 @@ void Holdings::enter(Role role, std::string_view name, const View& view, bool af
   item.descent = look.lineage.descent;
   item.descent.learned = item.descent.learned || view.requires_grad;
   memory.is_state = role != Role::gradient && role != Role::loss && !is_data;
-  held_.push_back({spot_of(memory, view), end_of(view), role, item.name});
+  held_.push_back({spot_of(memory, view), end_of(view), role, recorder_.name_in_calls(item)});
 }
 
 void Holdings::keep_as_found(Memory& memory, const View& view, std::uint64_t stamp) {
