@@ -16,6 +16,11 @@ import torch.nn.functional as F
 KNOWN = json.loads((Path(__file__).parents[2] / "reports/known_findings.json").read_text())
 TRIED_THROUGHOUT = (2, 14)
 HALVES = (torch.bfloat16, torch.float16)
+SEEN_ONLY_WITH = {
+    "gelu-overflows": ["AVX512"],
+    "gelu-of-infinity-is-nan": ["AVX512"],
+    "bfloat16-attention-hides-infinite-score": ["AVX2", "AVX512"],
+}
 
 
 def fused_step_follows_memory(optimizer):
@@ -161,7 +166,8 @@ def stalls(result, truth):
 
 
 def attention(dtype, change_key=0.0, **options):
-    q, k, v = (torch.ones(1, 2, 9, 16, dtype=dtype) for _ in range(3))
+    # The keys fill a vector of AVX-512's too.
+    q, k, v = (torch.ones(1, 2, 17, 16, dtype=dtype) for _ in range(3))
     k[0, 0, 5, 0] += change_key
     return F.scaled_dot_product_attention(q, k, v, **options)
 
@@ -265,7 +271,8 @@ def test_the_fault_is_present_in_the_listed_versions(entry):
     version = major_minor(torch.__version__)
     if version > major_minor(entry["torch"]["to"]) >= TRIED_THROUGHOUT:
         pytest.skip("this PyTorch is newer than the entry")
-    if entry["name"].startswith("gelu-") and torch.backends.cpu.get_cpu_capability() != "AVX512":
-        pytest.skip("it has been seen with AVX-512 only")
+    capabilities = SEEN_ONLY_WITH.get(entry["name"])
+    if capabilities and torch.backends.cpu.get_cpu_capability() not in capabilities:
+        pytest.skip(f"it has been seen with {' and '.join(capabilities)} only")
     listed = major_minor(entry["torch"]["from"]) <= version <= major_minor(entry["torch"]["to"])
     assert bool(IS_PRESENT[entry["name"]]()) == listed
