@@ -183,10 +183,10 @@ ASSIGNED = """
 
 def test_generators_take_their_names_from_any_kind_of_assignment(samebits, tmp_path):
     for seed in "10", "20":
-        record_script(samebits, tmp_path / seed, ASSIGNED, seed)
+        record_script(samebits, tmp_path / f"{seed}.trace", ASSIGNED, seed)
     named = {
         name
-        for difference in diff(samebits, "10", "20")["differences"]
+        for difference in diff(samebits, "10.trace", "20.trace")["differences"]
         for name in [difference["tensor"], *difference["more_tensors"]]
     }
     variables = "left", "right", "first", "second", "third", "chosen", "listed"
