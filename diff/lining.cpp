@@ -151,31 +151,32 @@ std::pair<Fit, std::int64_t> best_point(const Side& whole, const Step& first) {
   Counts initial;
   Hashes closing;  // the parameters, which may have changed since the last step
   while (const std::optional<Step> step = reader->next()) {
-    if (!step->closing) {
-      const Signs point = signs_of(*step, false);
-      if (history.steps() == 0) {
-        initial = point.counts;
-        // State that is lost starts again, as Adagrad's does from 0.1, and so says nothing.
-        for (const std::uint64_t hash : point.moments) start.moments.erase(hash);
-        for (const std::uint64_t hash : point.generators) start.generators.erase(hash);
-      }
-      Fit fit = with_nearness(fit_of(start, point, initial), first, *step, false);
-      if (fit.votes == 0 && history.steps() > 0 && is_snapshot(first)) {
-        // The nearest point is the checkpoint, unless its batch shows that it is the step after.
-        const bool is_same_step = !start.batch.empty() && start.batch == point.batch &&
-                                  signs_of(history.end(), false).batch != point.batch;
-        offer(fit_of_restart(first, history.start(), *step),
-              history.steps() + (is_same_step ? 0 : 1));
-      }
-      // Two runs that both start afresh have their first batch in common, if nothing else.
-      if (history.steps() == 0 && fit.votes == 0 && start.moments.empty() &&
-          start.batch == point.batch && !start.batch.empty()) {
-        fit.votes = 0.5;
-      }
-      offer(std::move(fit), history.steps());
-    } else {
+    if (step->closing) {
       closing = trained_parameters(*step, history.end());
+      history.add(*step);
+      continue;
     }
+    const Signs point = signs_of(*step, false);
+    if (history.steps() == 0) {
+      initial = point.counts;
+      // State that is lost starts again, as Adagrad's does from 0.1, and so says nothing.
+      for (const std::uint64_t hash : point.moments) start.moments.erase(hash);
+      for (const std::uint64_t hash : point.generators) start.generators.erase(hash);
+    }
+    Fit fit = with_nearness(fit_of(start, point, initial), first, *step, false);
+    const bool has_same_batch = !start.batch.empty() && start.batch == point.batch;
+    if (fit.votes == 0 && history.steps() > 0 && is_snapshot(first)) {
+      // The nearest point is the checkpoint, unless its batch shows that it is the step after.
+      const bool is_same_step =
+          has_same_batch && signs_of(history.end(), false).batch != point.batch;
+      offer(fit_of_restart(first, history.start(), *step),
+            history.steps() + (is_same_step ? 0 : 1));
+    }
+    // Two runs that both start afresh have their first batch in common, if nothing else.
+    if (history.steps() == 0 && fit.votes == 0 && start.moments.empty() && has_same_batch) {
+      fit.votes = 0.5;
+    }
+    offer(std::move(fit), history.steps());
     history.add(*step);
   }
   Signs end = signs_of(history.end(), true);
