@@ -87,7 +87,7 @@ def search(options, folder):
     )
     results = tuner.fit()
     if results.errors:
-        raise results.errors[0]
+        raise SystemExit(f"a trial failed: {results.errors[0]}")
     print("best:", results.get_best_result().config)
 
 

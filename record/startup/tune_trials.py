@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import functools
+import os
 import sys
 from collections.abc import Callable
 from types import FunctionType
@@ -75,6 +76,8 @@ def stop(original: Callable[..., None], *arguments: Any, **options: Any) -> None
 
 
 def attach() -> None:
+    # Tune fails the next trial if a stopped one takes over 2 s to end, and recording slows it.
+    os.environ.setdefault("TUNE_FUNCTION_THREAD_TIMEOUT_S", "120")
     trainable = sys.modules["ray.tune.trainable.trainable"].Trainable
     wrap(trainable, "__init__", made)
     wrap(trainable, "reset", reset)

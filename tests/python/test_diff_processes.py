@@ -5,6 +5,7 @@ import functools
 import os
 import shutil
 import subprocess
+import textwrap
 
 import pytest
 from ray_cluster import free_port
@@ -195,3 +196,38 @@ def test_a_search_that_seeds_both_is_identical(searches):
     steps = [pair["steps"] for pair in outcome["compared"]]
     assert len(steps) == 3
     assert min(steps) > 0
+
+
+SLOW_TO_STOP = """
+    import sys, tempfile, time
+    from ray_tune import start_ray_on_loopback, torch_trial
+
+    def trial(config):
+        try:
+            torch_trial(config)
+        finally:
+            time.sleep(3)
+
+    with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as folder:
+        start_ray_on_loopback(folder)
+        import ray
+        from ray import tune
+
+        results = tune.Tuner(
+            trial,
+            param_space={"lr": tune.grid_search([0.1, 0.01]), "seeded": True},
+            tune_config=tune.TuneConfig(reuse_actors=True),
+            run_config=tune.RunConfig(storage_path=folder, stop={"training_iteration": 1}),
+        ).fit()
+        ray.shutdown()
+    sys.exit(results.num_errors)
+"""
+
+
+@needs_tune
+def test_a_trial_that_is_slow_to_stop_does_not_fail_the_next(samebits, tmp_path):
+    script = tmp_path / "search.py"
+    script.write_text(textwrap.dedent(SLOW_TO_STOP))
+    shutil.copy(EXAMPLES / "ray_tune.py", tmp_path)
+    record(samebits, "a", *only_loopback(), TUNE_PYTHON, script)
+    assert processes(diff(samebits, "a", "a")) == ["trial lr=0.1", "trial lr=0.01"]
