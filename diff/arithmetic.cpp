@@ -32,10 +32,7 @@ std::string evidence_of(const Judgement& judgement) {
 // The one that stands for the first job among them: its last that is more than a copy.
 // Of an optimizer's step it is the first parameter's, which is the one that a fused step replays.
 const CallPrint& chief_of(std::span<const CallPrint> calls) {
-  const auto step = std::ranges::find_if(calls, [](const CallPrint& call) {
-    return call.phase == record::Phase::optimizer && (call.operation.starts_with("torch.optim.") ||
-                                                      call.operation.starts_with("aten::_fused_"));
-  });
+  const auto step = std::ranges::find_if(calls, is_whole_update);
   if (step != calls.end()) return *step;
   const auto first = std::ranges::find(calls, false, &CallPrint::moves);
   if (first == calls.end()) return calls.back();

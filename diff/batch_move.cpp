@@ -51,6 +51,7 @@ bool follows_on(double rate, int batches_ahead, const History& history, const Mo
 }
 
 // The last two rates of the earlier run and the first two of the later, as three changes.
+// Nothing if the rate stood still in the earlier run's last step.
 std::optional<std::array<double, 3>> changes_across(const Seam& seam) {
   const auto& before = seam.earlier.moments();
   const auto& after = seam.later.first_moments();
@@ -58,32 +59,36 @@ std::optional<std::array<double, 3>> changes_across(const Seam& seam) {
   const auto change = [](const History::Moment& from, const History::Moment& to) {
     return to.rate.value_or(0) - from.rate.value_or(0);
   };
-  return std::array{change(before[before.size() - 2], before.back()),
-                    change(before.back(), after[0]), change(after[0], after[1])};
+  const double last = change(before[before.size() - 2], before.back());
+  if (last == 0) return std::nullopt;
+  return std::array{last, change(before.back(), after[0]), change(after[0], after[1])};
 }
+
+bool is_one_pace(double ratio) { return std::abs(ratio - 1) < 0.2; }
+
+// Within a factor of the root of 2, a pace by steps is too like one by samples to tell them apart.
+bool is_slight_growth(double growth) { return std::abs(std::log2(growth)) < 0.5; }
 
 // A schedule that is written in steps moves as far with each step as before, whatever its samples.
 bool goes_on_by_steps(const Seam& seam, const Move& move) {
   const auto changes = changes_across(seam);
-  if (!changes || (*changes)[0] == 0) return false;
-  if (std::abs(std::log2(growth_of(seam.earlier, move))) < 0.5) return false;
-  return std::ranges::all_of(
-      *changes, [&](double change) { return std::abs((change / (*changes)[0]) - 1) < 0.2; });
+  if (!changes || is_slight_growth(growth_of(seam.earlier, move))) return false;
+  return std::ranges::all_of(*changes,
+                             [&](double change) { return is_one_pace(change / (*changes)[0]); });
 }
 
 // One that is written in samples moves as far with each sample as before.
 bool goes_on_by_samples(const Seam& seam, const Move& move) {
   const auto changes = changes_across(seam);
   const double growth = growth_of(seam.earlier, move);
-  if (!changes || (*changes)[0] == 0 || std::abs(std::log2(growth)) < 0.5) return false;
-  return std::abs(((*changes)[2] / (*changes)[0] / growth) - 1) < 0.2;
+  if (!changes || is_slight_growth(growth)) return false;
+  return is_one_pace((*changes)[2] / (*changes)[0] / growth);
 }
 
 // The first rate may be the one that the optimizer's state brought along, so the second counts too,
 // unless the schedule has stairs.
 bool strays_in_second_step(const Seam& seam, const Move& move) {
-  const auto changes = changes_across(seam);
-  if (!changes || (*changes)[0] == 0) return false;
+  if (!changes_across(seam)) return false;
   return !follows_on(seam.later.first_moments()[1].rate.value_or(0), 3, seam.earlier, move);
 }
 

@@ -274,15 +274,10 @@ void CarriedState::enter(const Steps& steps, Role role, const std::vector<Found>
 
 Items CarriedState::first_left_different(const Steps& steps) {
   if (steps[0]->closing) return {};  // its state is the last step's, and that of unused models
-  for (const Role role : {Role::gradient, Role::parameter, Role::buffer, Role::optimizer_state,
-                          Role::loss, Role::other}) {
-    for (const Items& items : items_of(steps, role)) {
-      const Reading* a = latest(items[0]);
-      const Reading* b = latest(items[1]);
-      if (a != nullptr && b != nullptr && a->hash != b->hash && !is_unused(items)) return items;
-    }
-  }
-  return {};
+  return first_different(steps,
+                         {Role::gradient, Role::parameter, Role::buffer, Role::optimizer_state,
+                          Role::loss, Role::other},
+                         is_unused);
 }
 
 }  // namespace samebits::diff

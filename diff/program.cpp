@@ -113,9 +113,7 @@ bool takes_program_numbers(const Steps& steps, const CallPrint& call) {
   if (call.phase == Phase::backward) {
     return call.backward.ends_with("Backward") || call.backward.ends_with("AccumulateGrad");
   }
-  if (call.operation.starts_with("torch.optim.") || call.operation.starts_with("aten::_fused_")) {
-    return false;
-  }
+  if (is_whole_update(call)) return false;
   const auto numbers_of = [](const Step* step) {
     std::vector<std::uint64_t> hashes;
     for (const Item& item : step->items) {

@@ -47,6 +47,19 @@ std::optional<double> number_in(const Reading* reading) {
   return reading == nullptr ? std::nullopt : reading->number;
 }
 
+Items first_different(const Steps& steps, std::initializer_list<Role> roles,
+                      bool (*is_skipped)(const Items&)) {
+  for (const Role role : roles) {
+    for (const Items& items : items_of(steps, role)) {
+      const Reading* a = latest(items[0]);
+      const Reading* b = latest(items[1]);
+      if (a == nullptr || b == nullptr || a->hash == b->hash) continue;
+      if (is_skipped == nullptr || !is_skipped(items)) return items;
+    }
+  }
+  return {};
+}
+
 double squared_distance(const record::Sketch& a, const record::Sketch& b) {
   double sum = 0;
   for (std::size_t i = 0; i < a.sums.size(); ++i) {
@@ -87,6 +100,11 @@ std::optional<double> distance_in(const Steps& steps, Role role,
 
 bool is_seeded(const Item& item) {
   return item.seeding == record::Seeding::seeded || item.seeding == record::Seeding::late;
+}
+
+bool is_whole_update(const CallPrint& call) {
+  return call.phase == record::Phase::optimizer && (call.operation.starts_with("torch.optim.") ||
+                                                    call.operation.starts_with("aten::_fused_"));
 }
 
 bool any_learned(std::span<const TensorPrint> tensors) {

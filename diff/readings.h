@@ -34,6 +34,10 @@ const Reading* earliest(const Item* item);
 const Reading* latest(const Item* item);
 std::optional<double> number_in(const Reading* reading);
 
+// The first that the steps left with other bits, in the order of the roles. Both null if none.
+Items first_different(const Steps& steps, std::initializer_list<Role> roles,
+                      bool (*is_skipped)(const Items&) = nullptr);
+
 // An estimate of |a - b|^2.
 double squared_distance(const record::Sketch& a, const record::Sketch& b);
 // Over the larger norm. Nothing unless both have finite sketches.
@@ -46,6 +50,8 @@ std::optional<double> distance_in(const Steps& steps, Role role,
 // Of a generator: it was given a seed, and not a saved state.
 bool is_seeded(const Item& item);
 
+// A parameter's whole update in one call: a fused one, or PyTorch's unfused path as it is recorded.
+bool is_whole_update(const CallPrint& call);
 bool any_learned(std::span<const TensorPrint> tensors);
 // Whether it writes to a gradient, or to a parameter that has one.
 bool writes_trained_state(const Step& step, const CallPrint& call);

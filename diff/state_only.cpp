@@ -14,17 +14,6 @@ constexpr std::size_t kMostSettingsShown = 6;
 // Of state, which one step moves little: a few units in float32's last place.
 constexpr double kLastBits = 0x1p-21;
 
-Items first_different(const Steps& steps, std::initializer_list<Role> roles) {
-  for (const Role role : roles) {
-    for (const Items& items : items_of(steps, role)) {
-      const Reading* a = latest(items[0]);
-      const Reading* b = latest(items[1]);
-      if (a != nullptr && b != nullptr && a->hash != b->hash) return items;
-    }
-  }
-  return {};
-}
-
 Difference unsettled(const Ledger& ledger, const Steps& steps, const Item& item,
                      std::optional<double> distance) {
   Difference difference{.spots = {spot_of(*steps[0], nullptr), spot_of(*steps[1], nullptr)},

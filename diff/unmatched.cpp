@@ -18,6 +18,13 @@ constexpr std::array kChoosing{"*attention*", "*transformer*", "lstm*",    "gru*
                                "batch_norm",  "instance_norm", "rms_norm", "*dropout*", "*pool*",
                                "ctc_loss",    "index_put*"};
 
+Line line_of(const CallPrint& call) { return {call.source.file, call.source.line, call.module}; }
+
+// A module, or outside of any a line.
+Line place_of(const CallPrint& call) {
+  return call.module.empty() ? line_of(call) : Line{"", 0, call.module};
+}
+
 // Without its overload, and as one whether it takes a tensor or a list.
 std::string_view plain_name(std::string_view name) {
   for (const std::string_view prefix : {"aten::", "_foreach_", "linalg_vector_"}) {
@@ -89,13 +96,12 @@ UnmatchedCalls::UnmatchedCalls(const Steps& steps, std::span<const Stretch> stre
     return bearing == Bearing::besides && is_trained(side, call) ? Bearing::trained : bearing;
   });
   find_splices();
+  bool other_stepping = false;  // a side's optimizer takes a path of PyTorch's that the other lacks
   sort(Phase::optimizer, [&](std::size_t, std::size_t, const CallPrint& call) {
-    other_stepping_ = other_stepping_ || takes_lists(call) ||
-                      call.operation.starts_with("aten::_fused_") ||
-                      call.operation.starts_with("torch.optim.");
+    other_stepping = other_stepping || takes_lists(call) || is_whole_update(call);
     return Bearing::other_kernel;
   });
-  if (other_stepping_ || other_builds_) return;
+  if (other_stepping || other_builds_) return;
   sort(Phase::optimizer, [&](std::size_t, std::size_t side, const CallPrint& call) {
     const bool computes = !call.moves && any_learned(steps_[side]->inputs(call));
     return computes ? Bearing::trained : Bearing::other_kernel;
@@ -246,12 +252,12 @@ void UnmatchedCalls::mark_writer(std::size_t side, const TensorPrint& tensor, st
 }
 
 std::vector<bool> trained_calls(const Step& step) {
-  std::set<std::tuple<std::string_view, std::int64_t, std::string_view>> lines;
+  std::set<Line> lines;
   std::unordered_set<std::uint64_t> read;
   std::vector<bool> trained(step.calls.size());
   for (std::size_t i = trained.size(); i-- > 0;) {
     const CallPrint& call = step.calls[i];
-    const std::tuple line{call.source.file, call.source.line, call.module};
+    const Line line = line_of(call);
     if (call.phase == Phase::backward) lines.insert(line);
     if (call.phase != Phase::forward) continue;
     trained[i] = lines.contains(line) ||

@@ -7,6 +7,8 @@
 
 namespace samebits::diff {
 
+using Line = std::tuple<std::string_view, std::int64_t, std::string_view>;  // with its module
+
 enum class Bearing : std::uint8_t {
   other_kernel,  // the program asked both sides for the same, and PyTorch chose other kernels
   trained,       // the program asked for more, and that reaches the gradients or the state
@@ -24,15 +26,6 @@ class UnmatchedCalls {
   [[nodiscard]] bool is_among_other_kernels(const CallPrint& call) const;
 
  private:
-  using Line = std::tuple<std::string_view, std::int64_t, std::string_view>;  // with its module
-
-  static Line line_of(const CallPrint& call) {
-    return {call.source.file, call.source.line, call.module};
-  }
-  // A module, or outside of any a line.
-  static Line place_of(const CallPrint& call) {
-    return call.module.empty() ? line_of(call) : Line{"", 0, call.module};
-  }
   void sort(record::Phase phase,
             const std::function<Bearing(std::size_t, std::size_t, const CallPrint&)>& bearing);
   [[nodiscard]] bool does_shared_job(std::size_t stretch, std::size_t side,
@@ -48,8 +41,6 @@ class UnmatchedCalls {
   std::span<const Stretch> stretches_;
   bool other_builds_;
   bool recomputes_ = false;  // a side checkpoints its activations
-  bool other_stepping_ =
-      false;  // a side's optimizer takes a path of PyTorch's that the other lacks
   Both<std::vector<Bearing>> bearings_;
   std::set<Line> other_places_;  // whose forward passes ran other kernels
   std::set<std::pair<std::string_view, std::string_view>> other_jobs_;  // with their modules

@@ -8,10 +8,10 @@
 
 #include "core/process.h"
 #include "record/trace_file.h"
+#include "reports/file/packing.h"
 
 namespace samebits::record {
 
-inline constexpr std::string_view kTraceMagic = "\x89SBTRACE";
 inline constexpr std::uint32_t kTraceVersion = 1;
 inline constexpr std::size_t kMostStepBytes = std::size_t{1} << 28;  // before compression
 inline constexpr std::size_t kMostNoteBytes = std::size_t{1} << 22;  // of any other chunk

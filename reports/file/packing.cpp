@@ -49,7 +49,7 @@ std::optional<Compression> compression_of(std::string_view start) {
 
 void refuse_other_packings(std::string_view start) {
   if (compression_of(start)) throw Error("it is compressed twice: unpack it first");
-  if (start.starts_with("\x89SBTRACE")) throw Error("it is a trace, which `samebits diff` reads");
+  if (start.starts_with(kTraceMagic)) throw Error("it is a trace, which `samebits diff` reads");
   for (const auto& [name, bytes, offset] : kOtherPackings) {
     if (offset < start.size() && start.substr(offset).starts_with(bytes)) {
       throw Error(fmt::format("it is {}: unpack it first (only gzip and zstd are read)", name));

@@ -3,11 +3,15 @@
 
 #include <filesystem>
 #include <functional>
+#include <string_view>
 
 #include "core/files.h"
 #include "reports/file/byte_reader.h"
 
 namespace samebits {
+
+// How a trace begins. It is known here so that one given in a report's place is named.
+inline constexpr std::string_view kTraceMagic = "\x89SBTRACE";
 
 // The JSON text in these bytes, which are told apart by content. Refuses a decompression bomb as
 // soon as it shows, and names other kinds of archive.

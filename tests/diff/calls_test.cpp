@@ -82,7 +82,7 @@ void step_on_cpu(MadeUpRun& run, int /*number*/) {
            1);
   run.call(Phase::forward, "aten::linalg_vector_norm", "aten::linalg_vector_norm", "", 1);
   run.call(Phase::forward, "aten::mul_.Tensor", "aten::mul_", "", 1);
-  run.steps.back().tensors.back().name = "w";
+  run.steps.back().tensors.back().name = "w.grad";
   run.call(Phase::optimizer, "aten::addcdiv_", "aten::addcdiv_", "", 1);
 }
 
@@ -101,7 +101,7 @@ MadeUpRun on_gpu(const std::function<void(MadeUpRun&, int)>& more = [](MadeUpRun
              2);
     run.call(Phase::forward, "aten::_foreach_norm.Scalar", "aten::_foreach_norm", "", 2);
     run.call(Phase::forward, "aten::_foreach_mul_.Tensor", "aten::_foreach_mul_", "", 2);
-    run.steps.back().tensors.back().name = "w";
+    run.steps.back().tensors.back().name = "w.grad";
     run.call(Phase::optimizer, "aten::_foreach_addcdiv_", "aten::_foreach_addcdiv_", "", 2);
   });
   return made;
@@ -163,7 +163,7 @@ MadeUpRun branching(std::uint64_t rounding, std::string_view marks, bool clips) 
     run.call(Phase::backward, "aten::mm", "MmBackward0", "fc", rounding);
     if (branches && clips) {
       run.call(Phase::forward, "aten::mul_", "aten::mul_", "", 1);
-      run.steps.back().tensors.back().name = "w";
+      run.steps.back().tensors.back().name = "w.grad";
     }
     run.call(Phase::optimizer, "aten::add_", "aten::add_", "", 1);
   });
