@@ -1,13 +1,9 @@
-// Highway includes this file again for each target. Lanes never meet except through the portable
-// headers' own order, so the vector width cannot change a bit.
+// Highway includes this file again for each target.
 #include "kernels/cpu/loops.h"
-
-#include <array>
 
 #include "core/error.h"
 #include "kernels/cpu/highway_targets.h"
 #include "kernels/cpu/isa.h"
-#include "kernels/portable/matmul.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/loops.cpp"
@@ -18,132 +14,204 @@ HWY_BEFORE_NAMESPACE();
 namespace samebits::cpu::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
+#include "kernels/cpu/packs.inc"
 
-// Highway's MulAdd rounds twice on the other targets.
-constexpr bool kHasFma = (HWY_TARGET & (HWY_AVX2 | HWY_AVX3 | HWY_NEON | HWY_SVE)) != 0;
+using portable::Evaluation;
+using portable::Formula;
+using portable::kSumLanes;
+using portable::Terms;
 
-// portable::Scalar, lane by lane.
-template <class Real>
-struct Vector {
-  using Tag = hn::CappedTag<Real, kPadding / 2>;  // add_chain takes two vectors at a time
-  using Value = hn::Vec<Tag>;
+// NOLINTBEGIN(*-avoid-c-arrays): std::array would drop a vector type's attributes
 
-  static Index lanes() { return static_cast<Index>(hn::Lanes(Tag())); }
-  static Value load(const Real* from) { return hn::LoadU(Tag(), from); }
-  static void store(Value value, Real* to) { hn::StoreU(value, Tag(), to); }
-
-  static Value constant(double x) { return hn::Set(Tag(), static_cast<Real>(x)); }
-  static Value add(Value a, Value b) { return hn::Add(a, b); }
-  static Value subtract(Value a, Value b) { return hn::Sub(a, b); }
-  static Value multiply(Value a, Value b) { return hn::Mul(a, b); }
-  static Value divide(Value a, Value b) { return hn::Div(a, b); }
-  static Value root(Value a) { return hn::Sqrt(a); }
-  static Value maximum(Value a, Value b) {
-    return hn::IfThenElse(hn::Or(hn::Gt(a, b), hn::IsNaN(a)), a, b);
-  }
-
-  static HWY_INLINE Value fused(Real a, Value b, Value c) {
-    if constexpr (kHasFma) {
-      return hn::MulAdd(hn::Set(Tag(), a), b, c);
-    } else {
-      std::array<Real, hn::MaxLanes(Tag())> factors{};
-      std::array<Real, hn::MaxLanes(Tag())> sums{};
-      store(b, factors.data());
-      store(c, sums.data());
-      for (std::size_t i = 0; i < sums.size(); ++i) {
-        sums[i] = portable::Scalar<Real>::fused(a, factors[i], sums[i]);
+template <Formula kFormula, int kInputs, class T, class V>
+void map_rows(const MapRows& given) {
+  const Index columns = given.columns;
+  for (Index row = 0; row < given.rows; ++row) {
+    V values[kInputs];
+    const T* moving[kInputs];
+#pragma GCC unroll 8
+    for (int i = 0; i < kInputs; ++i) {
+      const MapRows::Input& input = given.inputs[i];
+      const T* const start = static_cast<const T*>(input.data) + (row * input.row_step);
+      values[i] = splat<V>(input.repeats ? *start : input.constant);
+      moving[i] = input.repeats ? nullptr : start;
+    }
+    T* const out = static_cast<T*>(given.out) + (row * given.row_step);
+    for (Index at = 0; at < columns; at += kLanesOf<V>) {
+#pragma GCC unroll 8
+      for (int i = 0; i < kInputs; ++i) {
+        if (moving[i] != nullptr) values[i] = load_up_to<V>(moving[i] + at, columns - at);
       }
-      return load(sums.data());
-    }
-  }
-};
-
-#include "kernels/portable/adam_formula.inc"
-
-template <class Real>
-Real block_sum(const Real* terms, const Real* factors, Index count) {
-  using Op = Vector<Real>;
-  std::array<Real, portable::kSumLanes> lanes{};
-  for (Index lane = 0; lane < portable::kSumLanes; lane += Op::lanes()) {
-    auto sum = Op::constant(0);
-    for (Index i = lane; i < count; i += portable::kSumLanes) {
-      const auto term = Op::load(terms + i);
-      sum = Op::add(sum, factors == nullptr ? term : Op::multiply(term, Op::load(factors + i)));
-    }
-    Op::store(sum, lanes.data() + lane);
-  }
-  return portable::fold_lanes(lanes.data());
-}
-
-// Two rows by two vectors. SVE's vectors cannot be array elements, so each sum has a name.
-template <class Real>
-void add_patch(const Real* a, const Real* b, Index depth, Real* group) {
-  using Op = Vector<Real>;
-  const Index lanes = Op::lanes();
-  auto top_left = Op::constant(0);
-  auto top_right = top_left;
-  auto bottom_left = top_left;
-  auto bottom_right = top_left;
-  for (Index k = 0; k < depth; ++k) {
-    const auto left = Op::load(b + (k * kTileSide));
-    const auto right = Op::load(b + (k * kTileSide) + lanes);
-    top_left = Op::fused(a[k], left, top_left);
-    top_right = Op::fused(a[k], right, top_right);
-    bottom_left = Op::fused(a[portable::kChainTerms + k], left, bottom_left);
-    bottom_right = Op::fused(a[portable::kChainTerms + k], right, bottom_right);
-  }
-  Real* const below = group + kTileSide;
-  Op::store(Op::add(Op::load(group), top_left), group);
-  Op::store(Op::add(Op::load(group + lanes), top_right), group + lanes);
-  Op::store(Op::add(Op::load(below), bottom_left), below);
-  Op::store(Op::add(Op::load(below + lanes), bottom_right), below + lanes);
-}
-
-template <class Real>
-void add_chain(const Chain<Real>& chain, Real* group) {
-  for (Index column = 0; column < chain.columns; column += 2 * Vector<Real>::lanes()) {
-    for (Index row = 0; row < chain.rows; row += 2) {
-      add_patch(chain.a + (row * portable::kChainTerms), chain.b + column, chain.depth,
-                group + (row * kTileSide) + column);
+      store_up_to(apply<kFormula>(values, std::make_index_sequence<kInputs>()), out + at,
+                  columns - at);
     }
   }
 }
 
-template <class Real>
-void multiply(const Real* values, Real* factors, Index count) {
-  using Op = Vector<Real>;
-  for (Index i = 0; i < count; i += Op::lanes()) {
-    Op::store(Op::multiply(Op::load(values + i), Op::load(factors + i)), factors + i);
+template <Formula kFormula, int kInputs, Evaluation kEvaluation>
+MapLoop map_loop_of(bool wide) {
+  using Narrow = Pack<std::conditional_t<kEvaluation == Evaluation::native, float, double>>;
+  return wide ? map_rows<kFormula, kInputs, double, Pack<double>>
+              : map_rows<kFormula, kInputs, float, Narrow>;
+}
+
+MapLoop map_loop(Formula formula, bool wide) {
+#define SAMEBITS_LOOP(name, inputs, evaluation) \
+  map_loop_of<Formula::name, inputs, Evaluation::evaluation>,
+  constexpr std::array kLoops{SAMEBITS_FORMULAS(SAMEBITS_LOOP)};
+#undef SAMEBITS_LOOP
+  return kLoops[static_cast<std::size_t>(formula)](wide);
+}
+
+// The first `count` terms from these addresses.
+template <Terms kTerms, class V, class T>
+HWY_INLINE V terms_at(const T* terms, const T* factors, V centre, Index count) {
+  const V factor = kTerms == Terms::products ? load_up_to<V>(factors, count) : V{};
+  const V all = term_of<kTerms>(load_up_to<V>(terms, count), factor, centre);
+  if (HWY_LIKELY(count >= kLanesOf<V>)) return all;
+  static constexpr LaneOf<V> kPlaces[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  return load<V>(kPlaces) < static_cast<LaneOf<V>>(count) ? all : no_term<kTerms, V>();
+}
+
+// portable::fold_lanes, within one vector.
+template <Terms kTerms, class V>
+HWY_INLINE LaneOf<V> folded(V lanes) {
+  if constexpr (kLanesOf<V> == 1) {
+    return lanes;
+  } else {
+    Pack<LaneOf<V>, kLanesOf<V> / 2> halves[2];
+    __builtin_memcpy(halves, &lanes, sizeof lanes);
+    return folded<kTerms>(combine<kTerms>(halves[0], halves[1]));
   }
 }
 
-template <class Real>
-void adam(const portable::AdamScalars& scalars, const AdamArrays<Real>& arrays, Index count) {
-  using Op = Vector<Real>;
-  for (Index i = 0; i < count; i += Op::lanes()) {
-    auto p = Op::load(arrays.p + i);
-    auto m = Op::load(arrays.m + i);
-    auto v = Op::load(arrays.v + i);
-    auto v_max = Op::load(arrays.v_max + i);
-    HWY_NAMESPACE::adam_formula<Op>(scalars, Op::load(arrays.g + i), p, m, v, v_max);
-    Op::store(p, arrays.p + i);
-    Op::store(m, arrays.m + i);
-    Op::store(v, arrays.v + i);
-    Op::store(v_max, arrays.v_max + i);
+template <Terms kTerms, class T, class Real>
+HWY_INLINE Real block_total(const T* terms, const T* factors, Real row_centre, Index count) {
+  using V = Pack<Real>;
+  constexpr int kVectors = kSumLanes / kLanes<Real>;
+  const V centre = splat<V>(row_centre);
+  V lanes[kVectors];
+#pragma GCC unroll 16
+  for (V& lane : lanes) lane = no_term<kTerms, V>();
+  for (Index start = 0; start < count; start += kSumLanes) {
+#pragma GCC unroll 16
+    for (int i = 0; i < kVectors; ++i) {
+      const Index at = start + (Index{i} * kLanes<Real>);
+      if (at >= count) continue;
+      lanes[i] =
+          combine<kTerms>(lanes[i], terms_at<kTerms>(terms + at, factors + at, centre, count - at));
+    }
+  }
+#pragma GCC unroll 8
+  for (int half = kVectors / 2; half > 0; half /= 2) {
+#pragma GCC unroll 8
+    for (int i = 0; i < half; ++i) lanes[i] = combine<kTerms>(lanes[i], lanes[i + half]);
+  }
+  return folded<kTerms>(lanes[0]);
+}
+
+template <Terms kTerms, class T, class Real>
+void sum_rows(const SumRows& rows) {
+  for (Index block = 0; block < rows.blocks; ++block) {
+    const Real centre =
+        kTerms == Terms::deviations ? static_cast<const Real*>(rows.centres)[block] : 0;
+    static_cast<Real*>(rows.totals)[block] = block_total<kTerms>(
+        static_cast<const T*>(rows.terms) + (block * rows.term_step),
+        static_cast<const T*>(rows.factors) + (block * rows.factor_step), centre, rows.count);
   }
 }
 
-template <class Real>
-Loops<Real> loops() {
-  return {.block_sum = block_sum<Real>,
-          .add_chain = add_chain<Real>,
-          .multiply = multiply<Real>,
-          .adam = adam<Real>};
+// A lane that got no term changes nothing when it is folded in, so it is left out.
+template <Terms kTerms, class T, class Real>
+void sum_columns(const SumColumns& columns) {
+  using V = Pack<Real>;
+  const SumRows given = columns.blocks;
+  alignas(64) Real lanes[kSumLanes][SumColumns::kMostBlocks];
+  for (Index i = 0; i < given.count; ++i) {
+    const T* const terms = static_cast<const T*>(given.terms) + columns.term_offsets[i];
+    const T* const factors = static_cast<const T*>(given.factors) + columns.factor_offsets[i];
+    Real* const lane = lanes[i % kSumLanes];
+    for (Index at = 0; at < given.blocks; at += kLanes<Real>) {
+      const Index left = given.blocks - at;
+      const V centre = kTerms == Terms::deviations
+                           ? load_up_to<V>(static_cast<const Real*>(given.centres) + at, left)
+                           : V{};
+      const V before = i < kSumLanes ? no_term<kTerms, V>() : load<V>(lane + at);
+      store(combine<kTerms>(before, terms_at<kTerms>(terms + at, factors + at, centre, left)),
+            lane + at);
+    }
+  }
+  for (Index half = kSumLanes / 2; half > 0; half /= 2) {
+    for (Index i = 0; i < half && i + half < given.count; ++i) {
+      for (Index at = 0; at < given.blocks; at += kLanes<Real>) {
+        store(combine<kTerms>(load<V>(lanes[i] + at), load<V>(lanes[i + half] + at)),
+              lanes[i] + at);
+      }
+    }
+  }
+  __builtin_memcpy(given.totals, lanes[0], static_cast<std::size_t>(given.blocks) * sizeof(Real));
 }
 
-TargetLoops target_loops() {
-  return {.target = HWY_TARGET, .narrow = loops<float>(), .wide = loops<double>()};
+template <Terms kTerms>
+SumLoops sum_loops_of(bool wide, bool wide_totals) {
+  if (wide) return {sum_rows<kTerms, double, double>, sum_columns<kTerms, double, double>};
+  if (wide_totals) return {sum_rows<kTerms, float, double>, sum_columns<kTerms, float, double>};
+  return {sum_rows<kTerms, float, float>, sum_columns<kTerms, float, float>};
+}
+
+SumLoops sum_loops(Terms kind, bool wide, bool wide_totals) {
+  constexpr std::array kLoops{sum_loops_of<Terms::values>, sum_loops_of<Terms::products>,
+                              sum_loops_of<Terms::deviations>, sum_loops_of<Terms::largest>};
+  return kLoops[static_cast<std::size_t>(kind)](wide, wide_totals);
+}
+
+// The arguments are copies, which no store can change.
+template <class Real>
+void adam_as(const portable::AdamScalars scalars, const AdamArrays arrays,
+             Index count) {  // NOLINT(performance-*)
+  using V = Pack<Real>;
+  for (Index i = 0; i < count; i += kLanes<Real>) {
+    const Index left = count - i;
+    V p = load_up_to<V>(static_cast<Real*>(arrays.p) + i, left);
+    V m = load_up_to<V>(static_cast<Real*>(arrays.m) + i, left);
+    V v = load_up_to<V>(static_cast<Real*>(arrays.v) + i, left);
+    V v_max = scalars.amsgrad ? load_up_to<V>(static_cast<Real*>(arrays.v_max) + i, left) : V{};
+    adam_formula(scalars, load_up_to<V>(static_cast<const Real*>(arrays.g) + i, left), p, m, v,
+                 v_max);
+    store_up_to(p, static_cast<Real*>(arrays.p) + i, left);
+    store_up_to(m, static_cast<Real*>(arrays.m) + i, left);
+    store_up_to(v, static_cast<Real*>(arrays.v) + i, left);
+    if (scalars.amsgrad) store_up_to(v_max, static_cast<Real*>(arrays.v_max) + i, left);
+  }
+}
+
+void adam(const portable::AdamScalars& scalars, const AdamArrays& arrays, Index count, bool wide) {
+  (wide ? adam_as<double> : adam_as<float>)(scalars, arrays, count);
+}
+
+// Plain loops of a fixed length, which the compiler turns into vector code.
+void philox(const portable::Draw& draw, Index first, Index count, std::uint32_t* words) {
+  constexpr int kBlocks = 16;
+  const portable::Draw own = draw;
+  for (Index start = 0; start < count;
+       start += kBlocks, words += kBlocks * portable::kWordsPerBlock) {
+    for (int block = 0; block < kBlocks; ++block) {
+      const philox4x32_ctr_t four = own.words(first + start + block);
+      for (int i = 0; i < portable::kWordsPerBlock; ++i)
+        words[(block * portable::kWordsPerBlock) + i] = four.v[i];
+    }
+  }
+}
+
+// NOLINTEND(*-avoid-c-arrays)
+
+Loops target_loops() {
+  return {.target = HWY_TARGET,
+          .map = map_loop,
+          .sum = sum_loops,
+          .adam = adam,
+          .philox = philox,
+          .product = product_loop_for(HWY_TARGET)};
 }
 
 }  // namespace
@@ -153,17 +221,12 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace samebits::cpu {
 
-HWY_EXPORT(target_loops);
-
-TargetLoops loops_for(std::string_view isa) {
+Loops loops_for(std::string_view isa) {
   std::string names;
   for (const Isa& supported : supported_isas()) {
     names += (names.empty() ? "" : ", ") + std::string(supported.name);
     if (supported.name != isa) continue;
-    // Despite its name, this is Highway's one way to choose a target.
-    hwy::SetSupportedTargetsForTest(supported.target);
-    const TargetLoops loops = HWY_DYNAMIC_DISPATCH(target_loops)();
-    hwy::SetSupportedTargetsForTest(0);
+    const Loops loops = SAMEBITS_COMPILED_FOR(supported.target, target_loops)();
     if (loops.target == supported.target) return loops;
     throw Error("asked for " + std::string(isa) + ", but Highway ran " +
                 hwy::TargetName(loops.target));

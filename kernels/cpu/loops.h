@@ -1,59 +1,101 @@
-// The inner loops, compiled once for each instruction set. They see only dense arrays of float or
-// double, at any alignment, whose lengths are padded to a multiple of kPadding.
+// The inner loops, compiled once for each instruction set. They see arrays of float or double, at
+// any alignment.
 #pragma once
 
+#include <array>
 #include <string>
 #include <string_view>
 
-#include "kernels/portable/adam.h"
-#include "kernels/portable/sum.h"
+#include "kernels/portable/task.h"
 
 namespace samebits::cpu {
 
 using portable::Index;
 
-inline constexpr Index kPadding = portable::kSumLanes;
-// Matrix products are computed in square tiles of this side.
-inline constexpr Index kTileSide = 64;
+// Rows of a Map. Within a row, the elements of `out` are adjacent.
+struct MapRows {
+  struct Input {
+    const void* data = nullptr;  // null for the constant
+    Index row_step = 0;
+    bool repeats = false;  // one element serves the whole row
+    double constant = 0;
+  };
 
-template <class Real>
+  std::array<Input, portable::Map::kMostInputs> inputs;
+  void* out = nullptr;
+  Index row_step = 0;
+  Index rows = 1;
+  Index columns = 0;
+};
+
+using MapLoop = void (*)(const MapRows&);
+
+// Blocks (portable/sum.h) that each lie together in memory.
+struct SumRows {
+  const void* terms = nullptr;
+  const void* factors = nullptr;
+  const void* centres = nullptr;  // one for each block, like `totals`
+  void* totals = nullptr;
+  Index term_step = 0;  // from block to block
+  Index factor_step = 0;
+  Index blocks = 1;
+  Index count = 0;  // of each block's terms
+};
+
+// Blocks that lie side by side: term i of block j is terms[term_offsets[i] + j].
+struct SumColumns {
+  static constexpr Index kMostBlocks = 128;
+
+  SumRows blocks;  // without steps
+  const Index* term_offsets = nullptr;
+  const Index* factor_offsets = nullptr;
+};
+
+struct SumLoops {
+  void (*rows)(const SumRows&);
+  void (*columns)(const SumColumns&);
+};
+
 struct AdamArrays {
-  Real* p;
-  const Real* g;
-  Real* m;
-  Real* v;
-  Real* v_max;  // scratch without amsgrad
+  void* p;
+  const void* g;
+  void* m;
+  void* v;
+  void* v_max;  // for amsgrad
 };
 
-// One chain (portable/matmul.h) of a tile. The arrays have room for the whole tile.
-template <class Real>
-struct Chain {
-  const Real* a;  // rows of kChainTerms
-  const Real* b;  // rows of kTileSide
-  Index rows;
-  Index depth;
-  Index columns;
+// A block of one product of a Matmul.
+struct ProductBlock {
+  static constexpr Index kMostRows = 1056;
+  static constexpr Index kMostColumns = 256;
+  // Up to this many rows, reading b takes longer than the arithmetic, and blocks may be wider.
+  static constexpr Index kFewRows = 8;
+  static constexpr Index kMostColumnsOfFewRows = 1024;
+
+  Index batch = 0;
+  Index top = 0;
+  Index rows = 0;
+  Index left = 0;
+  Index columns = 0;
 };
 
-template <class Real>
+using ProductLoop = void (*)(const portable::Matmul&, const ProductBlock&);
+
+// `wide` says that the arrays hold doubles, and `wide_totals` that the totals and centres do.
 struct Loops {
-  // The total of one block of portable/sum.h. `factors` may be null.
-  Real (*block_sum)(const Real* terms, const Real* factors, Index count);
-  // Adds the chain to `group`, which has rows of kTileSide.
-  void (*add_chain)(const Chain<Real>& chain, Real* group);
-  // factors *= values
-  void (*multiply)(const Real* values, Real* factors, Index count);
-  void (*adam)(const portable::AdamScalars& scalars, const AdamArrays<Real>& arrays, Index count);
-};
-
-struct TargetLoops {
   std::int64_t target;  // as the compiled code itself reports it
-  Loops<float> narrow;
-  Loops<double> wide;
+  MapLoop (*map)(portable::Formula formula, bool wide);
+  SumLoops (*sum)(portable::Terms kind, bool wide, bool wide_totals);
+  void (*adam)(const portable::AdamScalars& scalars, const AdamArrays& arrays, Index count,
+               bool wide);
+  // Words 4 * first and on of a draw, for `count` blocks. `words` has room for 16 blocks more.
+  void (*philox)(const portable::Draw& draw, Index first, Index count, std::uint32_t* words);
+  ProductLoop product;
 };
 
-// Throws unless this processor has the instruction set and Highway dispatched to it.
-TargetLoops loops_for(std::string_view isa);
+// Throws unless this processor has the instruction set.
+Loops loops_for(std::string_view isa);
+ProductLoop product_loop_for(std::int64_t target);
 
 std::string highway_version();
 

@@ -100,15 +100,34 @@ struct BiasedMask final : Executor {
   }
 };
 
+// The last element of a task's output; absent if it has none.
+portable::Memory last_of(const portable::Task& task) {
+  struct Last {
+    static portable::Memory at(portable::Memory memory, Index size, Index offset) {
+      memory.data =
+          size == 0 ? nullptr : memory.as<std::byte>() + (offset * width_of(memory.storage));
+      return memory;
+    }
+    static Index end_of(const portable::Walk& walk) { return walk.offset_of(walk.size - 1); }
+    static portable::Memory of(const portable::View& out) { return at(out, out.size, end_of(out)); }
+    static portable::Memory of(const portable::Matrices& out) {
+      return at(out, out.batch.size * out.rows.size * out.columns.size,
+                end_of(out.batch) + end_of(out.rows) + end_of(out.columns));
+    }
+  };
+  return std::visit([](const auto& chosen) { return Last::of(chosen.out); }, task);
+}
+
 // Every output is right, but the element after the last one is doubled too.
 struct StrayWrite final : Executor {
   explicit StrayWrite(const Executor& honest) : Executor(honest) {}
 
   void run(const portable::Task& task) override {
     Executor::run(task);
-    portable::visit_task(task, []<class Real>(const auto& chosen, Real) {
-      const portable::View& out = chosen.out;
-      const Index beyond = out.size == 0 ? 0 : out.offset_of(out.size - 1) + 1;
+    const portable::Memory last = last_of(task);
+    portable::visit_task(task, [&]<class Real>(const auto& chosen, Real) {
+      const portable::Memory& out = last.present() ? last : chosen.out;
+      const Index beyond = last.present() ? 1 : 0;
       out.store(beyond, 2 * out.load<Real>(beyond));
     });
   }
@@ -119,13 +138,10 @@ struct MissingWrite final : Executor {
   explicit MissingWrite(const Executor& honest) : Executor(honest) {}
 
   void run(const portable::Task& task) override {
-    const portable::View out = std::visit([](const auto& chosen) { return chosen.out; }, task);
-    if (out.size == 0) return;
-    Index width = out.storage == portable::Storage::float32 ? 4 : 2;
-    if (out.storage == portable::Storage::float64) width = 8;
-    std::byte* const last =
-        static_cast<std::byte*>(out.data) + (out.offset_of(out.size - 1) * width);
-    const std::vector<std::byte> before(last, last + width);
+    const portable::Memory out = last_of(task);
+    if (!out.present()) return;
+    auto* const last = out.as<std::byte>();
+    const std::vector<std::byte> before(last, last + width_of(out.storage));
     Executor::run(task);
     std::ranges::copy(before, last);
   }

@@ -1,3 +1,3 @@
 samebits_library(portable
-  SOURCES executor.cpp operands.cpp operations.cpp
+  SOURCES adam.cpp executor.cpp operands.cpp operations.cpp
   PUBLIC samebits_core random123::headers)

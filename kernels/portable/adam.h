@@ -1,21 +1,10 @@
-// One step of Adam or AdamW, in place. adam_formula.inc has the sequence of operations.
+// One step of Adam or AdamW, in place. definitions.inc has the sequence of operations.
 #pragma once
 
+#include "kernels/portable/definitions.h"
 #include "kernels/portable/view.h"
 
 namespace samebits::portable {
-
-// Computed on the host in double, and rounded once to `Real` where they are used.
-struct AdamScalars {
-  double decay = 0;   // Adam's weight decay
-  double shrink = 1;  // AdamW's 1 - lr * weight decay
-  double beta1 = 0;
-  double beta2 = 0;
-  double root_correction = 1;  // sqrt(1 - beta2^step)
-  double eps = 0;
-  double step_size = 0;  // lr / (1 - beta1^step)
-  bool amsgrad = false;
-};
 
 struct Adam {
   View out;  // the parameters
@@ -24,21 +13,35 @@ struct Adam {
   View v;
   View v_max;  // for amsgrad
   AdamScalars scalars;
+
+  [[nodiscard]] SAMEBITS_PORTABLE Index slots() const { return out.size; }
+
+  template <class Real>
+  SAMEBITS_PORTABLE void run(Index index) const {
+    Real p = out.read<Real>(index);
+    Real first = m.read<Real>(index);
+    Real second = v.read<Real>(index);
+    Real largest = scalars.amsgrad ? v_max.read<Real>(index) : 0;
+    scalar::adam_formula(scalars, g.read<Real>(index), p, first, second, largest);
+    out.write(index, p);
+    m.write(index, first);
+    v.write(index, second);
+    if (scalars.amsgrad) v_max.write(index, largest);
+  }
 };
 
-#include "kernels/portable/adam_formula.inc"
+struct AdamSettings {
+  std::int64_t step = 1;  // of this update, from 1
+  double lr = 0;
+  double beta1 = 0;
+  double beta2 = 0;
+  double eps = 0;
+  double weight_decay = 0;
+  bool decoupled = false;  // AdamW
+  bool amsgrad = false;
+};
 
-template <class Real>
-SAMEBITS_PORTABLE void update_element(const Adam& task, Index index) {
-  Real p = task.out.read<Real>(index);
-  Real m = task.m.read<Real>(index);
-  Real v = task.v.read<Real>(index);
-  Real v_max = task.scalars.amsgrad ? task.v_max.read<Real>(index) : 0;
-  adam_formula<Scalar<Real>>(task.scalars, task.g.read<Real>(index), p, m, v, v_max);
-  task.out.write(index, p);
-  task.m.write(index, m);
-  task.v.write(index, v);
-  if (task.scalars.amsgrad) task.v_max.write(index, v_max);
-}
+// Throws Error for a step below 1, or a beta outside [0, 1).
+AdamScalars scalars_for(const AdamSettings& settings);
 
 }  // namespace samebits::portable

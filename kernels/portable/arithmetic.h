@@ -2,9 +2,16 @@
 //
 // nvcc compiles this header and those that define a task (task.h), so they keep to C++17 and use
 // nothing from core/.
+//
+// The build forbids contraction and flushing for every compiler, so operators round as written.
+// Formulas are templates on a type V: float, double, or a vector of either (kernels/cpu/packs.inc),
+// which has the same operators and its own overloads of the functions here.
 #pragma once
 
 #include <cmath>
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
 
 #ifdef __CUDACC__
 #define SAMEBITS_PORTABLE __host__ __device__
@@ -12,25 +19,40 @@
 #define SAMEBITS_PORTABLE
 #endif
 
+// A call would spill every vector register.
+#define SAMEBITS_FORMULA SAMEBITS_PORTABLE inline __attribute__((always_inline))
+
 namespace samebits::portable {
 
-// The build forbids contraction and flushing for both compilers, so operators round as written.
-// kernels/cpu/ has the same members for vectors.
-template <class Real>
-struct Scalar {
-  using Value = Real;
+template <class To, class From>
+SAMEBITS_PORTABLE To bits_as(From from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to{};
+  memcpy(&to, &from, sizeof to);
+  return to;
+}
 
-  SAMEBITS_PORTABLE static Real constant(double x) { return static_cast<Real>(x); }
-  SAMEBITS_PORTABLE static Real add(Real a, Real b) { return a + b; }
-  SAMEBITS_PORTABLE static Real subtract(Real a, Real b) { return a - b; }
-  SAMEBITS_PORTABLE static Real multiply(Real a, Real b) { return a * b; }
-  SAMEBITS_PORTABLE static Real divide(Real a, Real b) { return a / b; }
-  SAMEBITS_PORTABLE static Real root(Real a) { return std::sqrt(a); }
-  // a * b + c, rounded once.
-  SAMEBITS_PORTABLE static Real fused(Real a, Real b, Real c) { return std::fma(a, b, c); }
-  // NaN if either is. Processors' own maximum instructions disagree about that.
-  SAMEBITS_PORTABLE static Real maximum(Real a, Real b) { return a > b || std::isnan(a) ? a : b; }
+// a * b + c, rounded once.
+SAMEBITS_FORMULA float fused(float a, float b, float c) { return std::fma(a, b, c); }
+SAMEBITS_FORMULA double fused(double a, double b, double c) { return std::fma(a, b, c); }
+SAMEBITS_FORMULA float root(float x) { return std::sqrt(x); }
+SAMEBITS_FORMULA double root(double x) { return std::sqrt(x); }
+SAMEBITS_FORMULA std::uint64_t bits_of(double x) { return bits_as<std::uint64_t>(x); }
+SAMEBITS_FORMULA double double_of(std::uint64_t bits) { return bits_as<double>(bits); }
+
+template <class V, class = void>
+struct Lane {
+  using Type = V;
 };
+
+template <class V>
+struct Lane<V, std::void_t<decltype(V{}[0])>> {
+  using Type = std::decay_t<decltype(V{}[0])>;
+};
+
+// float or double
+template <class V>
+using LaneOf = typename Lane<V>::Type;
 
 template <class T>
 SAMEBITS_PORTABLE constexpr T lesser(T a, T b) {

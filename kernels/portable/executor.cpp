@@ -7,41 +7,21 @@
 #include "core/error.h"
 
 namespace samebits::portable {
-namespace {
 
 Storage storage_of(Format format) {
-  switch (format) {
-    case Format::float64:
-      return Storage::float64;
-    case Format::float32:
-      return Storage::float32;
-    case Format::bfloat16:
-      return Storage::bfloat16;
-    case Format::float16:
-      return Storage::float16;
-    default:
-      throw Unsupported(fmt::format("no kernel for {}", name_of(format)));
+  for (int number = 0; number <= static_cast<int>(Storage::boolean); ++number) {
+    const auto storage = static_cast<Storage>(number);
+    if (format_of(storage) == format) return storage;
   }
+  throw Unsupported(fmt::format("no kernel for {}", name_of(format)));
 }
 
-// Adds a slower dimension, merged into the one before if it continues it without a gap.
-void add_dimension(View& view, Index extent, Index stride) {
-  const int last = view.rank - 1;
-  if (view.extents[last] == 1) {
-    view.extents[last] = extent;
-    view.strides[last] = stride;
-  } else if (stride == view.extents[last] * view.strides[last]) {
-    view.extents[last] *= extent;
-  } else if (view.rank < View::kMostDimensions) {
-    view.extents[view.rank] = extent;
-    view.strides[view.rank++] = stride;
-  } else {
-    throw Unsupported(
-        fmt::format("no kernel for over {} separately strided dimensions", View::kMostDimensions));
-  }
+Format format_of(Storage storage) {
+  constexpr std::array kFormats{Format::float64, Format::float32, Format::bfloat16, Format::float16,
+                                Format::int64,   Format::int32,   Format::int16,    Format::int8,
+                                Format::uint8,   Format::boolean};
+  return kFormats.at(static_cast<std::size_t>(storage));
 }
-
-}  // namespace
 
 Placed::Placed(Executor& executor, Tensor tensor)
     : executor_(&executor), tensor_(std::move(tensor)), memory_(executor.place(tensor_)) {}
@@ -49,15 +29,21 @@ Placed::Placed(Executor& executor, Tensor tensor)
 void* Placed::data() const { return memory_.get() + (tensor_.data() - tensor_.storage().data()); }
 
 View Placed::view() const {
-  View view{.data = data(),
-            .storage = storage_of(tensor_.format()),
-            .size = static_cast<Index>(tensor_.size()),
-            .extents = {1},
-            .strides = {1}};
-  for (std::size_t dim = tensor_.rank(); view.size > 0 && dim-- > 0;) {
-    if (tensor_.extent(dim) > 1) add_dimension(view, tensor_.shape()[dim], tensor_.strides()[dim]);
+  View view{{.data = data(), .storage = storage_of(tensor_.format())}, {}};
+  for (std::size_t dim = tensor_.rank(); dim-- > 0;) {
+    if (!view.extend(tensor_.shape()[dim], tensor_.strides()[dim]) && tensor_.size() > 0) {
+      throw Unsupported(fmt::format("no kernel for over {} separately strided dimensions",
+                                    View::kMostDimensions));
+    }
   }
   return view;
+}
+
+Matrices Placed::matrix() const {
+  Matrices matrix{{.data = data(), .storage = storage_of(tensor_.format())}, {}, {}, {}};
+  matrix.rows.extend(tensor_.shape().at(0), tensor_.strides()[0]);
+  matrix.columns.extend(tensor_.shape().at(1), tensor_.strides()[1]);
+  return matrix;
 }
 
 Tensor Placed::fetch() const {

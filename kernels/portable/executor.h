@@ -20,7 +20,11 @@ class Executor {
   virtual void run(const Task& task) = 0;
 };
 
-// A floating-point tensor on an executor, in its own layout.
+// Throws Unsupported for an 8-bit float.
+Storage storage_of(Format format);
+Format format_of(Storage storage);
+
+// A tensor on an executor, in its own layout.
 class Placed {
  public:
   Placed(Executor& executor, Tensor tensor);
@@ -29,6 +33,8 @@ class Placed {
   [[nodiscard]] void* data() const;
   // Throws Unsupported beyond View::kMostDimensions dimensions that cannot be merged.
   [[nodiscard]] View view() const;
+  // Of a tensor with two dimensions.
+  [[nodiscard]] Matrices matrix() const;
   [[nodiscard]] Tensor fetch() const;
 
  private:

@@ -2,19 +2,10 @@
 #pragma once
 
 #include <cstdint>
-#include <cstring>
 
 #include "kernels/portable/arithmetic.h"
 
 namespace samebits::portable {
-
-template <class To, class From>
-SAMEBITS_PORTABLE To bits_as(From from) {
-  static_assert(sizeof(To) == sizeof(From));
-  To to{};
-  memcpy(&to, &from, sizeof to);
-  return to;
-}
 
 // bits / 2^shift, to nearest, ties to even.
 SAMEBITS_PORTABLE inline std::uint32_t shift_rounding(std::uint32_t bits, std::uint32_t shift) {

@@ -15,29 +15,39 @@ namespace samebits::portable {
 inline constexpr Index kChainTerms = 256;
 inline constexpr Index kGroupTerms = 256 * kChainTerms;
 
-struct Matmul {
-  View a;    // rows x depth
-  View b;    // depth x columns
-  View out;  // rows x columns
-  Index rows = 0;
-  Index depth = 0;
-  Index columns = 0;
+// A batch of matrices. Each index is a walk of its own, so the patches of an image are a matrix
+// too.
+struct Matrices : Memory {
+  Walk batch;
+  Walk rows;
+  Walk columns;
+
+  [[nodiscard]] Matrices transposed() const { return {*this, batch, columns, rows}; }
 };
 
-// Has no initialisers, so that it can live in CUDA's shared memory: start it with {}.
+struct Matmul {
+  Matrices a;    // rows x depth
+  Matrices b;    // depth x columns
+  Matrices out;  // rows x columns
+
+  [[nodiscard]] SAMEBITS_PORTABLE Index depth() const { return a.columns.size; }
+};
+
 template <class Real>
 struct ProductSum {
-  Real chain;
-  Real group;
-  Real total;
+  Real chain = 0;
+  Real group = 0;
+  Real total = 0;
 
-  SAMEBITS_PORTABLE void add(Index k, Real a, Real b) {
-    chain = Scalar<Real>::fused(a, b, chain);
-    if ((k + 1) % kChainTerms == 0) {
+  SAMEBITS_PORTABLE void add(Real a, Real b) { chain = fused(a, b, chain); }
+
+  // Call it at least after every kChainTerms products, with their number so far.
+  SAMEBITS_PORTABLE void carry(Index count) {
+    if (count % kChainTerms == 0) {
       group += chain;
       chain = 0;
     }
-    if ((k + 1) % kGroupTerms == 0) {
+    if (count % kGroupTerms == 0) {
       total += group;
       group = 0;
     }

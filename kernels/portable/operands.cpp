@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 #include <vector>
 
@@ -33,29 +32,6 @@ Factors factors_of_rank(const Call& call, std::size_t rank, std::string_view exp
                             describe(a), describe(b)));
   }
   return {.a = a, .b = b};
-}
-
-// An unevaluated sum of two doubles: about 106 bits.
-struct Wide {
-  double high;
-  double low;
-};
-
-Wide times(Wide a, Wide b) {
-  const double product = a.high * b.high;
-  const double rest = std::fma(a.high, b.high, -product) + ((a.high * b.low) + (a.low * b.high));
-  const double high = product + rest;
-  return {.high = high, .low = rest - (high - product)};
-}
-
-// 1 - beta^step. libm's pow differs between machines, and squaring in plain double would lose up
-// to `step` ULPs.
-double bias_correction(double beta, std::int64_t step) {
-  Wide power{.high = 1, .low = 0};
-  for (Wide square{.high = beta, .low = 0}; step > 0; step /= 2, square = times(square, square)) {
-    if (step % 2 == 1) power = times(power, square);
-  }
-  return (1 - power.high) - power.low;
 }
 
 bool elements_overlap(const Tensor& tensor) {
@@ -103,25 +79,14 @@ Factors matmul_operands(const Call& call) {
 }
 
 AdamScalars adam_scalars(const Call& call) {
-  const std::int64_t step = call.integer("step");
-  const double lr = call.number("lr");
-  const double beta1 = call.number("beta1");
-  const double beta2 = call.number("beta2");
-  const double decay = call.number("weight_decay", 0);
-  const bool valid = step >= 1 && beta1 >= 0 && beta1 < 1 && beta2 >= 0 && beta2 < 1;
-  if (!valid) {
-    throw Error(fmt::format("{} needs a step from 1 and betas in [0, 1), got {}, {} and {}",
-                            call.operation, step, beta1, beta2));
-  }
-  const bool decoupled = call.operation == "adamw";
-  return {.decay = decoupled ? 0 : decay,
-          .shrink = decoupled ? 1 - (lr * decay) : 1,
-          .beta1 = beta1,
-          .beta2 = beta2,
-          .root_correction = std::sqrt(bias_correction(beta2, step)),
-          .eps = call.number("eps"),
-          .step_size = lr / bias_correction(beta1, step),
-          .amsgrad = call.has_input("v_max")};
+  return scalars_for({.step = call.integer("step"),
+                      .lr = call.number("lr"),
+                      .beta1 = call.number("beta1"),
+                      .beta2 = call.number("beta2"),
+                      .eps = call.number("eps"),
+                      .weight_decay = call.number("weight_decay", 0),
+                      .decoupled = call.operation == "adamw",
+                      .amsgrad = call.has_input("v_max")});
 }
 
 const Tensor& input_like(const Call& call, std::string_view name, std::string_view model) {

@@ -5,7 +5,7 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
-#include <optional>
+#include <vector>
 
 #include "core/error.h"
 #include "kernels/portable/operands.h"
@@ -13,22 +13,16 @@
 namespace samebits::portable {
 namespace {
 
-// Repeats the pass over its own totals until each row has one.
 Tensors reduce(Executor& executor, SumPass pass, Format format, const Shape& shape) {
-  const auto rows = static_cast<Index>(element_count(shape));
-  Tensors outputs;
-  std::optional<Output> previous;
-  while (pass.blocks_per_row() > 1) {
-    const Output totals(executor, accumulator_of(format), {rows, pass.blocks_per_row()});
-    pass.out = totals.view();
-    executor.run(pass);
-    totals.checked("partial sums", outputs);
-    pass = {.terms = totals.view(), .length = pass.blocks_per_row()};
-    previous = totals;  // keeps the next pass's terms alive
-  }
   const Output out(executor, format, shape);
   pass.out = out.view();
-  executor.run(pass);
+  std::vector<Output> partial;
+  const auto spare = [&](Index count) {
+    return partial.emplace_back(executor, accumulator_of(format), Shape{count}).view();
+  };
+  run_passes(pass, pass.out.size, spare, [&](const SumPass& next) { executor.run(next); });
+  Tensors outputs;
+  for (const Output& totals : partial) totals.checked("partial sums", outputs);
   out.deliver("out", outputs);
   return outputs;
 }
@@ -44,7 +38,11 @@ Tensors dot(const Call& call, Executor& executor) {
   const Factors factors = dot_operands(call);
   const Placed a(executor, factors.a);
   const Placed b(executor, factors.b);
-  return reduce(executor, {.terms = a.view(), .factors = b.view(), .length = factors.a.shape()[0]},
+  return reduce(executor,
+                {.terms = a.view(),
+                 .factors = b.view(),
+                 .length = factors.a.shape()[0],
+                 .kind = Terms::products},
                 factors.a.format(), {});
 }
 
@@ -55,12 +53,7 @@ Tensors matmul(const Call& call, Executor& executor) {
   const Placed a(executor, factors.a);
   const Placed b(executor, factors.b);
   const Output out(executor, factors.a.format(), {rows, columns});
-  executor.run(Matmul{.a = a.view(),
-                      .b = b.view(),
-                      .out = out.view(),
-                      .rows = rows,
-                      .depth = factors.a.shape()[1],
-                      .columns = columns});
+  executor.run(Matmul{.a = a.matrix(), .b = b.matrix(), .out = out.matrix()});
   return out.delivered();
 }
 
@@ -85,8 +78,7 @@ Tensors dropout(const Call& call, Executor& executor, Draw& generator) {
   Dropout task;  // keeps everything, unscaled
   if (call.flag("training") && p > 0) {
     task.draw = take_draw(generator);
-    task.threshold = static_cast<std::uint64_t>(p * 0x1p32);
-    task.scale = p < 1 ? 1 / (1 - p) : 0;
+    task.set_rate(p);
   }
   Tensors outputs = apply_mask(executor, task, call.input("x"), call.flag("inplace")).delivered();
   apply_mask(executor, task, grad_out, false).deliver("grad_x", outputs);
