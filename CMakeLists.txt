@@ -14,7 +14,7 @@ include(cmake/Dependencies.cmake)
 
 # Each folder may use only those before it.
 foreach(folder core reference verdict judge kernels trace suites reports audit record diff spread
-               fleet doctor api cli)
+               portable fleet doctor api cli)
   add_subdirectory(${folder})
 endforeach()
 include(cmake/Install.cmake)

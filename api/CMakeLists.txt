@@ -3,9 +3,9 @@ set(adapter ${PROJECT_SOURCE_DIR}/kernels/torch/adapter)
 add_library(samebits_shared SHARED
   audit_api.cpp c_api.cpp dlpack.cpp hook_api.cpp values.cpp ${adapter}/describe.cpp ${adapter}/system.cpp)
 target_sources(samebits_shared PRIVATE keras_api.cpp parts_api.cpp record_api.cpp)
-target_sources(samebits_shared PRIVATE calls_api.cpp simulation_api.cpp spread_api.cpp)
+target_sources(samebits_shared PRIVATE calls_api.cpp portable_api.cpp simulation_api.cpp spread_api.cpp)
 target_link_libraries(samebits_shared PRIVATE samebits_record samebits_judge samebits_nudges
-  ${CMAKE_DL_LIBS})
+  samebits_portable_process ${CMAKE_DL_LIBS})
 target_include_directories(samebits_shared PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_compile_features(samebits_shared INTERFACE cxx_std_17)

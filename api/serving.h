@@ -15,6 +15,9 @@ class Serving {
   Serving& operator=(const Serving&) = delete;
   ~Serving() { current = nullptr; }
 
+  // Whether what this thread does in PyTorch is the engine's rerun, and not the program's call.
+  static bool is_rerunning() { return current != nullptr; }
+
   // Services that leave it for as long as they run. A process has one hook.
   static HookServices as_program(HookServices services) {
     hooks = services;

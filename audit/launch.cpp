@@ -100,9 +100,9 @@ pid_t start_command(const Launch& request) {
   const std::vector<char*> argv = pointers_to(words);
   const std::string package =
       request.startup.empty() ? "" : (data_directory() / request.startup).string();
-  Facts added{{"SAMEBITS_AUDIT", request.folder.string()},
-              {"SAMEBITS_STARTUP", package},
+  Facts added{{request.portable ? "SAMEBITS_PORTABLE" : "SAMEBITS_AUDIT", request.folder.string()},
               {"PYTHONPATH", python_path()}};
+  if (!request.portable) added["SAMEBITS_STARTUP"] = package;
   added.insert(request.environment.begin(), request.environment.end());
   std::vector<std::string> variables = environment_with(added);
   const std::vector<char*> envp = pointers_to(variables);
@@ -232,7 +232,7 @@ Ended launch(const Launch& request) {
     lookout.look_if_due();
     std::this_thread::sleep_for(10ms);
   }
-  lookout.note_stragglers();
+  if (!request.portable) lookout.note_stragglers();
   return {.status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status),
           .failure = status == 0 ? "" : ending_text(status),
           .unseen = lookout.unseen(),

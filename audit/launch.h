@@ -17,6 +17,8 @@ struct Launch {
   bool stdout_to_stderr = false;
   // In place of an audit, each Python starts this package of the data folder: "record/startup".
   std::string startup;
+  // In place of either, each Python makes its PyTorch portable, even after the command has ended.
+  bool portable = false;
   Facts environment;                                 // added to this process's own
   std::optional<std::filesystem::path> stdout_file;  // replaced by what the command prints
   // Likewise. No one would see a prompt there, so the command then has no standard input.

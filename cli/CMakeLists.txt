@@ -13,6 +13,7 @@ samebits_unit(samebits commands
   merge_output.cpp
   output.cpp
   page_output.cpp
+  portable_command.cpp
   progress_bar.cpp
   record_command.cpp
   run_command.cpp
@@ -21,7 +22,7 @@ samebits_unit(samebits commands
 target_sources(samebits PRIVATE audit_command.cpp diff_command.cpp judge_command.cpp)
 target_link_libraries(samebits PRIVATE
   samebits_audit samebits_doctor samebits_fleet samebits_html samebits_judge_files samebits_reports
-  samebits_diff_views samebits_recording samebits_spread samebits_suites
+  samebits_diff_views samebits_portable_command samebits_recording samebits_spread samebits_suites
   nlohmann_json::nlohmann_json samebits_flags)
 set_target_properties(samebits PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${SAMEBITS_BIN_DIR})
 # Whoever builds the program can then import the Python package too.

@@ -65,7 +65,7 @@ int audit_command(AuditArguments& arguments, const OutputFlags& flags) {
   const std::vector<std::string>& command = arguments.options.command;
   if (arguments.prepare) {
     if (!command.empty()) throw Error("--prepare audits nothing; give it or a command, not both");
-    fmt::print("{}\n", prepare_hook(*arguments.prepare).string());
+    fmt::print("{}\n", prepare_part(*arguments.prepare, pytorch::Part::hook).string());
     return kSuccess;
   }
   if (command.empty()) throw Error("name a command, as in: audit -- python train.py");

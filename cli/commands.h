@@ -15,6 +15,7 @@ Action declare_check(Flags& flags);
 Action declare_audit(Flags& flags);
 Action declare_record(Flags& flags);
 Action declare_diff(Flags& flags);
+Action declare_portable(Flags& flags);
 Action declare_spread(Flags& flags);
 Action declare_fleet(Flags& flags);
 Action declare_judge(Flags& flags);

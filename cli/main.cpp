@@ -18,6 +18,8 @@ constexpr std::array kCommands{
     Subcommand{"audit", "Judge the operations of your own PyTorch program", declare_audit},
     Subcommand{"record", "Fingerprint a run of your own program, for diff", declare_record},
     Subcommand{"diff", "Say where two recorded runs part, and why", declare_diff},
+    Subcommand{"portable", "Run your PyTorch program with the same bits on every machine",
+               declare_portable},
     Subcommand{"spread", "Rerun your program with last-bit nudges: is a gap just rounding?",
                declare_spread},
     Subcommand{"fleet", "Run on every node of a Ray cluster, and merge", declare_fleet},

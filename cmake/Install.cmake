@@ -15,6 +15,9 @@ foreach(worker samebits-cpu-worker samebits-cuda-worker samebits-simulated-worke
     list(APPEND binaries libexec/samebits/${worker})
   endif()
 endforeach()
+if(TARGET samebits-cuda)
+  install(TARGETS samebits-cuda DESTINATION libexec/samebits)
+endif()
 install(DIRECTORY ${SAMEBITS_DATA_DIR} DESTINATION share PATTERN __pycache__ EXCLUDE)
 # Beside the command that users type, which in a wheel is the Python package's.
 set(script_dir bin)

@@ -1,4 +1,5 @@
 add_subdirectory(portable)
+add_subdirectory(operators)
 add_subdirectory(cpu)
 add_subdirectory(cuda)
 add_subdirectory(simulated)

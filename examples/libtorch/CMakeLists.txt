@@ -12,3 +12,8 @@ add_executable(train train.cpp)
 target_compile_features(train PRIVATE cxx_std_20)
 target_link_libraries(train PRIVATE torch)
 samebits_link_audit(train torch)
+
+add_executable(portable portable.cpp)
+target_compile_features(portable PRIVATE cxx_std_20)
+target_link_libraries(portable PRIVATE torch)
+samebits_link_portable(portable torch)

@@ -1,5 +1,6 @@
 #include "kernels/cpu/isa.h"
 
+#include "core/error.h"
 #include "kernels/cpu/highway_targets.h"
 
 #include <hwy/targets.h>
@@ -14,6 +15,16 @@ std::vector<Isa> supported_isas() {
   const std::int64_t usable = (hwy::SupportedTargets() & HWY_TARGETS) | HWY_SCALAR;
   std::erase_if(isas, [&](const Isa& isa) { return (isa.target & usable) == 0; });
   return isas;
+}
+
+Isa isa_named(std::string_view name) {
+  std::string names;
+  const std::vector<Isa> isas = supported_isas();
+  for (const Isa& isa : isas) {
+    if (isa.name == name || (name.empty() && &isa == &isas.back())) return isa;
+    names += (names.empty() ? "" : ", ") + std::string(isa.name);
+  }
+  throw Error("this processor has no instruction set '" + std::string(name) + "', only " + names);
 }
 
 }  // namespace samebits::cpu

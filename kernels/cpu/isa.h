@@ -14,5 +14,7 @@ struct Isa {
 
 // Those that were compiled and that this processor has, from "scalar" to the best.
 std::vector<Isa> supported_isas();
+// By its name, or the best if that is empty. Throws Error if this processor lacks it.
+Isa isa_named(std::string_view name);
 
 }  // namespace samebits::cpu

@@ -222,16 +222,11 @@ HWY_AFTER_NAMESPACE();
 namespace samebits::cpu {
 
 Loops loops_for(std::string_view isa) {
-  std::string names;
-  for (const Isa& supported : supported_isas()) {
-    names += (names.empty() ? "" : ", ") + std::string(supported.name);
-    if (supported.name != isa) continue;
-    const Loops loops = SAMEBITS_COMPILED_FOR(supported.target, target_loops)();
-    if (loops.target == supported.target) return loops;
-    throw Error("asked for " + std::string(isa) + ", but Highway ran " +
-                hwy::TargetName(loops.target));
-  }
-  throw Error("this processor has no instruction set '" + std::string(isa) + "', only " + names);
+  const std::int64_t target = isa_named(isa).target;
+  const Loops loops = SAMEBITS_COMPILED_FOR(target, target_loops)();
+  if (loops.target == target) return loops;
+  throw Error("asked for " + std::string(isa) + ", but Highway ran " +
+              hwy::TargetName(loops.target));
 }
 
 std::string highway_version() {

@@ -154,7 +154,7 @@ struct Runner {
   }
 };
 
-void run_on_fresh_threads(Team::Job job, void* context, int threads) {
+void run_on_fresh_threads(const Team& /*team*/, Team::Job job, void* context, int threads) {
   std::vector<std::future<void>> others;
   for (int thread = 1; thread < threads; ++thread) {
     others.push_back(std::async(std::launch::async, job, context, thread, threads));

@@ -14,7 +14,8 @@ struct Team {
   // The least work that is worth a thread of its own, in additions of one element.
   portable::Index grain = 1;
   // Calls the job on up to `threads` threads at once.
-  void (*run)(Job job, void* context, int threads) = nullptr;
+  void (*run)(const Team& team, Job job, void* context, int threads) = nullptr;
+  const void* own = nullptr;  // for `run`
 
   [[nodiscard]] int threads_for(portable::Index work) const {
     return static_cast<int>(std::clamp<portable::Index>(work / grain, 1, size));
@@ -26,10 +27,15 @@ struct Team {
     if (count <= 0) return;
     const auto threads = static_cast<int>(std::min<portable::Index>(threads_for(work), count));
     if (threads == 1) return part(0, count);
-    auto own = [&](int thread, int all) { part(count * thread / all, count * (thread + 1) / all); };
-    run([](void* context, int thread,
-           int all) { (*static_cast<decltype(own)*>(context))(thread, all); },
-        &own, threads);
+    auto each = [&](int thread, int all) {
+      part(count * thread / all, count * (thread + 1) / all);
+    };
+    run(
+        *this,
+        [](void* context, int thread, int all) {
+          (*static_cast<decltype(each)*>(context))(thread, all);
+        },
+        &each, threads);
   }
 };
 

@@ -45,14 +45,22 @@ samebits_library(cuda_host
 target_include_directories(samebits_cuda_host SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
 target_compile_definitions(samebits_cuda_host PRIVATE SAMEBITS_LEAST_CAPABILITY=${least_capability})
 
-add_executable(samebits-cuda-worker worker.cpp survey.cpp launch.cu cub_sum.cu)
-target_link_libraries(samebits-cuda-worker PRIVATE samebits_cuda_host CUDA::cudart_static)
+samebits_library(cuda_kernels SOURCES launch.cu cub_sum.cu
+  PUBLIC random123::headers CUDA::cudart_static)
 # Portable bits need every operation rounded as written, with subnormals.
-target_compile_options(samebits-cuda-worker PRIVATE
+target_compile_options(samebits_cuda_kernels PRIVATE
   "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;--ftz=false;--prec-div=true;--prec-sqrt=true>"
   "$<$<COMPILE_LANGUAGE:CUDA>:-Wno-deprecated-gpu-targets>")
-set_target_properties(samebits-cuda-worker PROPERTIES
-  RUNTIME_OUTPUT_DIRECTORY ${SAMEBITS_WORKER_DIR})
+
+add_executable(samebits-cuda-worker worker.cpp survey.cpp)
+target_link_libraries(samebits-cuda-worker PRIVATE samebits_cuda_host samebits_cuda_kernels)
+
+# Its CUDA runtime stays hidden, so that it and PyTorch's each keep to their own.
+add_library(samebits-cuda MODULE module.cpp)
+target_link_libraries(samebits-cuda PRIVATE samebits_cuda_kernels)
+target_link_options(samebits-cuda PRIVATE LINKER:--exclude-libs,ALL LINKER:--no-undefined)
+set_target_properties(samebits-cuda-worker samebits-cuda PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${SAMEBITS_WORKER_DIR} LIBRARY_OUTPUT_DIRECTORY ${SAMEBITS_WORKER_DIR})
 
 target_sources(samebits_cuda_discovery PRIVATE toolkit_present.cpp)
 set_property(SOURCE toolkit_present.cpp PROPERTY COMPILE_DEFINITIONS

@@ -40,19 +40,20 @@ __global__ void __launch_bounds__(kSlots) entry(const Task task) {
 }
 
 template <class Real, class Task>
-cudaError_t launch_as(const Task& task) {
+cudaError_t launch_as(const Task& task, cudaStream_t stream = nullptr) {
   const auto blocks = static_cast<unsigned>(lesser(Kernel<Task, Real>::jobs(task), kMostBlocks));
   if (blocks == 0) return cudaSuccess;  // an empty grid is an error
-  entry<Real, Task><<<blocks, static_cast<unsigned>(kSlots)>>>(task);
+  entry<Real, Task><<<blocks, static_cast<unsigned>(kSlots), 0, stream>>>(task);
   return cudaGetLastError();
 }
 
 }  // namespace
 
-cudaError_t launch(const portable::Task& task) {
+cudaError_t launch(const portable::Task& task, cudaStream_t stream) {
   cudaError_t status = cudaSuccess;
-  portable::visit_task(
-      task, [&](const auto& chosen, auto zero) { status = launch_as<decltype(zero)>(chosen); });
+  portable::visit_task(task, [&](const auto& chosen, auto zero) {
+    status = launch_as<decltype(zero)>(chosen, stream);
+  });
   return status;
 }
 

@@ -10,7 +10,7 @@
 
 namespace samebits::cuda {
 
-[[nodiscard]] cudaError_t launch(const portable::Task& task);
+[[nodiscard]] cudaError_t launch(const portable::Task& task, cudaStream_t stream = nullptr);
 [[nodiscard]] cudaError_t launch(const AtomicSum& task);
 
 // Fails if this program holds no code that the device and its driver can run.

@@ -33,6 +33,7 @@
   X(sigmoid_backward, 2, native)             \
   X(tanh_backward, 2, native)                \
   X(squared_error, 2, native)                \
+  X(copy_index, 1, widened)                  \
   X(reciprocal_root, 2, widened)             \
   X(elu_result_backward, 5, widened)         \
   X(hardsigmoid, 1, widened)                 \

@@ -7,6 +7,11 @@ template <class V>
 SAMEBITS_FORMULA V copy(V x) {
   return x;
 }
+// In double, which holds any index.
+template <class V>
+SAMEBITS_FORMULA V copy_index(V x) {
+  return x;
+}
 template <class V>
 SAMEBITS_FORMULA V add(V a, V b, V scale) {
   return a + (scale * b);

@@ -9,14 +9,17 @@ list(TRANSFORM adapter_sources PREPEND adapter/)
 set(shipped ${adapter_sources} adapter/describe.h adapter/device.h adapter/host.h adapter/isa.h
             adapter/operations.h adapter/system.h worker.py)
 file(GLOB hook_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} hook/*.cpp)
-file(GLOB hook_others CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} hook/*.h startup/*.py)
-list(APPEND shipped ${hook_sources} ${hook_others})
+file(GLOB binding_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} portable/*.cpp)
+file(GLOB others CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+     hook/*.h portable/*.h startup/*.py)
+list(APPEND shipped ${hook_sources} ${binding_sources} ${others})
 list(TRANSFORM shipped PREPEND kernels/torch/)
 foreach(name call format guard operator_call packet serve tensor wire)
   list(APPEND shipped core/${name}.cpp core/${name}.h)
 endforeach()
 list(APPEND shipped core/backend.h core/calls_abi.h core/error.h core/fingerprint_definition.h
-                    core/float_modes.cpp core/hook_abi.h)
+                    core/float_modes.cpp core/hook_abi.h kernels/operators/abi.h
+                    kernels/portable/arithmetic.h kernels/portable/half.h kernels/portable/view.h)
 
 samebits_ship(samebits_torch_data ${shipped})
 add_dependencies(samebits_torch_discovery samebits_torch_data)
@@ -34,6 +37,8 @@ if(SAMEBITS_LINT_PYTHON)
   add_library(samebits_torch_adapter OBJECT EXCLUDE_FROM_ALL ${adapter_sources})
   samebits_unit(samebits_torch_adapter hook ${hook_sources}
                 ${PROJECT_SOURCE_DIR}/examples/libtorch/train.cpp)
+  samebits_unit(samebits_torch_adapter binding ${binding_sources}
+                ${PROJECT_SOURCE_DIR}/examples/libtorch/portable.cpp)
   target_include_directories(samebits_torch_adapter PRIVATE ${PROJECT_SOURCE_DIR}/api/include)
   target_link_libraries(samebits_torch_adapter PRIVATE samebits_settings)
   target_include_directories(samebits_torch_adapter SYSTEM PRIVATE

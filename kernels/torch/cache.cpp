@@ -91,7 +91,10 @@ bool can_be_written(fs::path folder) {
 
 }  // namespace
 
-const char* name_of(Part part) { return part == Part::hook ? "the hook" : "the LibTorch adapter"; }
+const char* name_of(Part part) {
+  constexpr std::array kNames{"the LibTorch adapter", "the hook", "the portable kernels' binding"};
+  return kNames.at(static_cast<std::size_t>(part));
+}
 
 fs::path cache_root() {
   const fs::path chosen = variable("SAMEBITS_CACHE_DIR");
@@ -115,6 +118,11 @@ Cache::Cache(const Installation& torch, Part part) : torch_(torch), part_(part) 
       !can_be_written(folder_)) {
     folder_ = temporary_root() / folder_.filename();
   }
+}
+
+fs::path Cache::adapter() const {
+  constexpr std::array kFiles{"adapter.so", "hook.so", "binding.so"};
+  return folder_ / kFiles.at(static_cast<std::size_t>(part_));
 }
 
 std::string Cache::adapter_stamp() const { return stamp_of(adapter()); }

@@ -15,8 +15,9 @@ namespace samebits::pytorch {
 // HOME, a private folder among the temporary files.
 std::filesystem::path cache_root();
 
-// The adapter serves the suites, and the hook watches a user's program.
-enum class Part : unsigned char { adapter, hook };
+// The adapter serves the suites, the hook watches a user's program, and the binding gives it the
+// portable kernels.
+enum class Part : unsigned char { adapter, hook, binding };
 // "the hook"
 const char* name_of(Part part);
 
@@ -28,9 +29,7 @@ class Cache {
 
   [[nodiscard]] Part part() const { return part_; }
   [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
-  [[nodiscard]] std::filesystem::path adapter() const {
-    return folder_ / (part_ == Part::hook ? "hook.so" : "adapter.so");
-  }
+  [[nodiscard]] std::filesystem::path adapter() const;
   [[nodiscard]] std::filesystem::path log() const { return folder_ / "log.txt"; }
   // Changes whenever the adapter is replaced; empty if there is none.
   [[nodiscard]] std::string adapter_stamp() const;

@@ -36,8 +36,8 @@ constexpr const char* kGetCompiler =
 // PyTorch's releases define NDEBUG, and some of its classes change size with it.
 const Words kFlags{"-std=c++20", "-DNDEBUG", "-fPIC", "-fvisibility=hidden", "-pthread", "-pipe"};
 
-// All the arithmetic is in LibTorch, but the hook runs around every operator.
-const char* optimisation_of(Part part) { return part == Part::hook ? "-O1" : "-O0"; }
+// None of them does arithmetic, but the hook and the binding run around every operator.
+const char* optimisation_of(Part part) { return part == Part::adapter ? "-O0" : "-O1"; }
 
 // Parsing LibTorch's headers is most of the work, so files that need the same ones are compiled as
 // one unit. The slowest comes first.
@@ -71,7 +71,17 @@ const std::vector<Words> kHookUnits{
      "kernels/torch/hook/frames.cpp"},
 };
 
-const std::vector<Words>& units_of(Part part) { return part == Part::hook ? kHookUnits : kUnits; }
+const std::vector<Words> kBindingUnits{
+    {"kernels/torch/portable/standins.cpp", "kernels/torch/portable/registry.cpp",
+     "kernels/torch/hook/frames.cpp"},
+    {"kernels/torch/portable/calls.cpp", "kernels/torch/portable/resources.cpp",
+     "kernels/torch/portable/routes.cpp"},
+};
+
+const std::vector<Words>& units_of(Part part) {
+  if (part == Part::adapter) return kUnits;
+  return part == Part::hook ? kHookUnits : kBindingUnits;
+}
 
 void append(Words& words, const Words& more) {
   words.insert(words.end(), more.begin(), more.end());
@@ -258,7 +268,7 @@ void compile_adapter(const Installation& torch, bool cxx11_abi, const Cache& cac
   }
   // No run path: Python has loaded these by the time it loads the adapter.
   for (const fs::path& library : libraries_of(torch)) link.push_back(library.string());
-  if (cache.part() == Part::hook) link.push_back(data_directory() / "../../lib/libsamebits.so");
+  if (cache.part() != Part::adapter) link.push_back(data_directory() / "../../lib/libsamebits.so");
   link.emplace_back("-ldl");
 
   run_all(commands, cache);

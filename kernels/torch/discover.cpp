@@ -125,18 +125,19 @@ Discovery discover_torch_in(const std::string& python) {
   }
 }
 
-fs::path prepare_hook(const std::string& python) {
+fs::path prepare_part(const std::string& python, pytorch::Part part) {
   try {
     const Installation torch = installation_for_hook(python);
-    const Cache cache(torch, pytorch::Part::hook);
+    const Cache cache(torch, part);
     if (!cache.adapter_stamp().empty()) return cache.adapter();
     const auto lock = cache.lock();
     if (cache.adapter_stamp().empty()) compile_adapter(torch, has_cxx11_abi(torch), cache);
     return cache.adapter();
   } catch (const Unavailable& cause) {
     const bool absent = cause.kind() == Kind::absent;
-    throw Error(fmt::format("{}; {}", cause.what(),
-                            absent ? "the hook needs torch 2.6 or later" : cause.remedy()));
+    throw Error(fmt::format(
+        "{}; {}", cause.what(),
+        absent ? fmt::format("{} needs torch 2.6 or later", name_of(part)) : cause.remedy()));
   }
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/backend.h"
+#include "kernels/torch/cache.h"
 
 namespace samebits {
 
@@ -21,8 +22,8 @@ Discovery discover_torch(const std::optional<std::string>& python);
 // The same for a path from torch_python, but it throws pytorch::Unavailable if there is no backend.
 Discovery discover_torch_in(const std::string& python);
 
-// The hook for this Python's PyTorch, or for this folder torch/, compiled if the cache lacks it.
-std::filesystem::path prepare_hook(const std::string& python);
+// That part for this Python's PyTorch, or for this folder torch/, compiled if the cache lacks it.
+std::filesystem::path prepare_part(const std::string& python, pytorch::Part part);
 
 // Where pip or conda would have put that PyTorch's cuBLAS. Nothing if it has no CUDA.
 std::vector<std::filesystem::path> torch_cublas_folders(const std::optional<std::string>& python);

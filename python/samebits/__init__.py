@@ -1,10 +1,11 @@
-"""Judge your own kernels, audit a block, and run the commands from Python."""
+"""Judge your own kernels, audit a block or make it portable, and run the commands from Python."""
 
 from samebits import testing
 from samebits._audit import Audit, audit
 from samebits._commands import check, diff, doctor, fleet, merge, record, run, spread
 from samebits._executable import Error
 from samebits._judge import Counterexample, Judgement, judge
+from samebits._portable import Portable, portable
 from samebits._snapshot import snapshot
 
 __all__ = [
@@ -12,6 +13,7 @@ __all__ = [
     "Counterexample",
     "Error",
     "Judgement",
+    "Portable",
     "__version__",
     "audit",
     "check",
@@ -20,6 +22,7 @@ __all__ = [
     "fleet",
     "judge",
     "merge",
+    "portable",
     "record",
     "run",
     "snapshot",

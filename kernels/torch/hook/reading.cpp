@@ -1,29 +1,11 @@
 #include "kernels/torch/hook/reading.h"
 
-#include <ATen/Parallel.h>
-
+#include "kernels/torch/hook/borrowed.h"
 #include "kernels/torch/hook/device_fingerprint.h"
-#include "kernels/torch/hook/loaded.h"
 #include "kernels/torch/hook/watch.h"
 
 namespace samebits::hook {
 namespace {
-
-// The hook is compiled without OpenMP. Every OpenMP library has this entry of GCC's, and 0 asks for
-// the threads that PyTorch uses.
-void on_each_thread(calls::Job job, void* context) {
-  constexpr const char* kLibrary = "libtorch_cpu.so";
-  static auto* const parallel =
-      loaded_function<void(void (*)(void*), void*, unsigned, unsigned)>(kLibrary, "GOMP_parallel");
-  static auto* const thread = loaded_function<int()>(kLibrary, "omp_get_thread_num");
-  static auto* const threads = loaded_function<int()>(kLibrary, "omp_get_num_threads");
-  if (parallel == nullptr || thread == nullptr || threads == nullptr ||
-      at::get_num_threads() == 1) {
-    return job(context, 0, 1);
-  }
-  auto work = [&] { job(context, thread(), threads()); };
-  parallel([](void* own) { (*static_cast<decltype(work)*>(own))(); }, &work, 0, 0);
-}
 
 // From its first element to its last.
 std::int64_t reach_of(const calls::View& view) {

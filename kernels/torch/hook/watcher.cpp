@@ -8,7 +8,7 @@
 #include <cfenv>
 #include <thread>
 
-#include "kernels/torch/hook/loaded.h"
+#include "kernels/torch/hook/borrowed.h"
 #include "kernels/torch/hook/rerun.h"
 #include "kernels/torch/hook/watch.h"
 
@@ -348,12 +348,8 @@ void prepare_for_forks() {
 
 // A copy to the host would break the capture of a CUDA graph. This has never run on a GPU.
 bool is_captured(at::Device device) {
-  static auto* const stream_of = loaded_function<int(std::int32_t, void**)>(
-      "libtorch_cuda.so", "aoti_torch_get_current_cuda_stream");
-  void* stream = nullptr;  // the default one cannot be captured
-  if (stream_of == nullptr || stream_of(device.index(), &stream) != 0 || stream == nullptr) {
-    return false;
-  }
+  void* const stream = current_stream(device.index()).value_or(nullptr);
+  if (stream == nullptr) return false;  // the default one cannot be captured
   static auto* const status_of =
       loaded_function<int(void*, int*)>("libcuda.so.1", "cuStreamIsCapturing");
   int status = 0;

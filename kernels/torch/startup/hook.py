@@ -18,11 +18,11 @@ PREFIX = Path(__file__).parents[5]  # this is PREFIX/share/samebits/kernels/torc
 COMPLAINT = "samebits: "
 
 
-def compiled() -> str:
-    """The hook for the torch that was imported. Progress goes to standard error."""
+def compiled(command: str, what: str) -> str:
+    """That command's library for the torch that was imported. Progress goes to standard error."""
     package = os.path.dirname(sys.modules["torch"].__file__ or "")
     with subprocess.Popen(
-        [PREFIX / "bin/samebits", "audit", "--prepare", package],
+        [PREFIX / "bin/samebits", command, "--prepare", package],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
@@ -37,16 +37,19 @@ def compiled() -> str:
                 os.write(2, line)
         path = process.stdout.read().removesuffix(b"\n")
     if not path:
-        raise RuntimeError(f"compiling the hook ended with status {process.returncode}")
+        raise RuntimeError(f"compiling {what} ended with status {process.returncode}")
     return os.fsdecode(path)
 
 
-@functools.cache
-def entries() -> ctypes.CDLL:
-    path = compiled()
+def library() -> ctypes.CDLL:
+    return ctypes.CDLL(str(PREFIX / "lib/libsamebits.so"))
+
+
+def load(command: str, what: str) -> ctypes.CDLL:
+    path = compiled(command, what)
     try:
-        ctypes.CDLL(str(PREFIX / "lib/libsamebits.so"))
-        hook = ctypes.CDLL(path)
+        library()
+        return ctypes.CDLL(path)
     except OSError as error:
         remedy = f"delete {os.path.dirname(path)} to have it compiled again"
         if "GLIBCXX_" in str(error) or "CXXABI_" in str(error):
@@ -54,7 +57,12 @@ def entries() -> ctypes.CDLL:
                 "this environment's libstdc++ is older than the compiler's, so update it, or run "
                 "with LD_PRELOAD=$(c++ -print-file-name=libstdc++.so.6)"
             )
-        raise RuntimeError(f"the hook does not load: {error}; {remedy}") from None
+        raise RuntimeError(f"{what} does not load: {error}; {remedy}") from None
+
+
+@functools.cache
+def entries() -> ctypes.CDLL:
+    hook = load("audit", "the hook")
     hook.samebits_watch.argtypes = [ctypes.c_char_p]
     hook.samebits_watch.restype = ctypes.c_char_p
     hook.samebits_note_flushing.argtypes = [ctypes.c_bool]

@@ -1,4 +1,4 @@
-"""Gets samebits into each Python of a command that is audited, recorded or nudged.
+"""Gets samebits into each Python of a command that is audited, recorded, nudged or portable.
 
 The command has this folder first on PYTHONPATH. Any Python may run it, so it asks for little.
 """
@@ -14,11 +14,12 @@ if TYPE_CHECKING:
 HERE = os.path.dirname(os.path.abspath(__file__))
 FOLDER = os.environ.get("SAMEBITS_AUDIT", "")
 PACKAGE = os.environ.get("SAMEBITS_STARTUP", "")  # what to start, if not an audit
+PORTABLE = os.environ.get("SAMEBITS_PORTABLE", "")  # that command's folder
 
 
-def goes_on() -> bool:
+def goes_on(folder: str) -> bool:
     """A process may outlive the command, and samebits with it."""
-    return bool(FOLDER) and os.path.isdir(FOLDER + "/hook")
+    return bool(folder) and os.path.isdir(folder + "/hook")
 
 
 def loaded(name: str, file: str) -> "Any":
@@ -30,34 +31,37 @@ def loaded(name: str, file: str) -> "Any":
     return module
 
 
-def or_stop(work: "Callable[[], object]") -> None:
-    """Without the hook the run would prove nothing, so it ends here and not hours later."""
-    try:
-        work()
-    except Exception as error:
-        if not goes_on():
-            return
-        with open(FOLDER + "/hook/failure", "w", encoding="utf-8", errors="replace") as file:
-            file.write(str(error))
-        raise SystemExit(2) from None
-
-
 class Finder:
     """Finds the awaited modules as the other finders do. Only importing one has an effect."""
 
-    def __init__(self) -> None:
+    def __init__(self, folder: str, outlasts: bool = False) -> None:
+        self.folder = folder
+        self.outlasts = outlasts  # its work is still wanted when the command has ended
         self.awaited: dict[str, list[Callable[[], object]]] = {}
+
+    def or_stop(self, work: "Callable[[], object]") -> None:
+        """Without it the run would prove nothing, so it ends here and not hours later."""
+        try:
+            work()
+        except Exception as error:
+            if goes_on(self.folder):
+                failure = self.folder + "/hook/failure"
+                with open(failure, "w", encoding="utf-8", errors="replace") as file:
+                    file.write(str(error))
+                raise SystemExit(2) from None
+            if self.outlasts:
+                raise
 
     def after_import(self, name: str, work: "Callable[[], object]") -> None:
         if name in sys.modules:
-            or_stop(work)
+            self.or_stop(work)
             return
         self.awaited.setdefault(name, []).append(work)
         if self not in sys.meta_path:
             sys.meta_path.insert(0, self)
 
     def find_spec(self, name: str, path: "Any" = None, target: "Any" = None) -> "Any":
-        if name not in self.awaited or not goes_on():
+        if name not in self.awaited or not (self.outlasts or goes_on(self.folder)):
             return None
         for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
             spec: Any = hasattr(finder, "find_spec") and finder.find_spec(name, path, target)
@@ -71,20 +75,28 @@ class Finder:
         execute = loader.exec_module
 
         def execute_and_work(module: "Any") -> None:
-            del loader.exec_module
-            if name == "torch":  # tells samebits that this process will have the hook
-                open(f"{FOLDER}/hook/{os.getpid()}", "w").close()
+            vars(loader).pop("exec_module", None)  # another Finder may have been here
+            if name == "torch" and goes_on(
+                self.folder
+            ):  # says that this process will have the hook
+                open(f"{self.folder}/hook/{os.getpid()}", "w").close()
             execute(module)
             for work in self.awaited.pop(name, []):
-                or_stop(work)
+                self.or_stop(work)
             if not self.awaited and self in sys.meta_path:
                 sys.meta_path.remove(self)
 
         loader.exec_module = execute_and_work
 
 
-def start() -> None:
-    finder = Finder()
+def start_portable(finder: Finder) -> None:
+    hook = loaded("samebits_portable_hook", HERE + "/hook.py")
+    portable = loaded("samebits_portable", HERE + "/portable.py")
+    finder.after_import("torch", lambda: portable.attach_as_commanded(hook))
+    finder.after_import("torch._dynamo", lambda: portable.keep_eager(portable.UNTIL_EXIT))
+
+
+def start(finder: Finder) -> None:
     if PACKAGE:
         package = loaded("_samebits_startup", PACKAGE + "/__init__.py")
         package.start(FOLDER, finder.after_import)
@@ -107,6 +119,11 @@ def give_way() -> None:
         sys.modules.setdefault(__name__, ours)
 
 
-if goes_on():
-    or_stop(start)
+# In this order, an audit or a recording sees the portable kernels from the first call.
+if PORTABLE:
+    making_portable = Finder(PORTABLE, outlasts=True)
+    making_portable.or_stop(lambda: start_portable(making_portable))
+if goes_on(FOLDER):
+    watching = Finder(FOLDER)
+    watching.or_stop(lambda: start(watching))
 give_way()

@@ -27,7 +27,7 @@ test::SimulatedRuntime& test::simulated_runtime() {
   return runtime;
 }
 
-cudaError_t cuda::launch(const portable::Task& task) {
+cudaError_t cuda::launch(const portable::Task& task, cudaStream_t /*stream*/) {
   test::simulate(task, {.blocks = 2, .threads = 4});
   return cudaSuccess;
 }
