@@ -9,7 +9,9 @@ namespace hn = hwy::HWY_NAMESPACE;
 using portable::bits_of;
 using portable::double_of;
 using portable::LaneOf;
+using portable::leftover;
 using portable::root;
+using portable::whole_part;
 
 // A type needs a fixed size, so SVE uses its first 128 bits.
 constexpr int kVectorBytes = HWY_TARGET == HWY_AVX3 ? 64 : (HWY_TARGET == HWY_AVX2 ? 32 : 16);
@@ -124,6 +126,18 @@ HWY_INLINE Pack<std::uint64_t> bits_of(Pack<double> x) {
 }
 HWY_INLINE Pack<double> double_of(Pack<std::uint64_t> bits) {
   return reinterpret_cast<Pack<double>>(bits);
+}
+
+template <class V>
+HWY_INLINE V leftover(V a, V b) {
+  for (int i = 0; i < kLanesOf<V>; ++i) a[i] = portable::leftover(a[i], b[i]);
+  return a;
+}
+
+template <class V>
+HWY_INLINE V whole_part(V x) {
+  for (int i = 0; i < kLanesOf<V>; ++i) x[i] = portable::whole_part(x[i]);
+  return x;
 }
 #endif
 

@@ -19,7 +19,9 @@ using portable::kChainTerms;
 using portable::kGroupTerms;
 
 #include "kernels/cpu/packs.inc"
-// The next two use the vectors.
+// Each of these uses those before it.
+#include "kernels/cpu/transposing.inc"
+
 #include "kernels/cpu/product_packing.inc"
 #include "kernels/cpu/product_tiles.inc"
 
@@ -198,19 +200,24 @@ template <class Real>
 void run_group(const portable::Matmul& task, const ProductBlock& block, Index start, Real* out,
                Index out_step) {
   const Index end = std::min(start + kGroupTerms, task.depth());
-  for (Index k = start; k < end; k += kChainTerms) {
-    const Index count = std::min(kChainTerms, end - k);
-    const Chain<Real> chain{.task = task,
-                            .scratch = Scratch<Real>::of_thread(),
-                            .a_base = task.a.batch.offset_of(block.batch),
-                            .b_base = task.b.batch.offset_of(block.batch),
-                            .rows = {task.a.rows, block.top, block.rows},
-                            .depth_in_a = {task.a.columns, k, count},
-                            .depth_in_b = {task.b.rows, k, count},
-                            .out = out,
-                            .out_step = out_step,
-                            .ending = k == start ? Ending::first : Ending::later};
-    chain.run({task.b.columns, block.left, block.columns});
+  // Few long runs of a transposed b come from memory faster than many short ones.
+  constexpr Index kStrip = 32;
+  const Index strip = block.rows <= 2 && task.b.rows.strides[0] == 1 ? kStrip : block.columns;
+  for (Index left = 0; left < block.columns; left += strip) {
+    for (Index k = start; k < end; k += kChainTerms) {
+      const Index count = std::min(kChainTerms, end - k);
+      const Chain<Real> chain{.task = task,
+                              .scratch = Scratch<Real>::of_thread(),
+                              .a_base = task.a.batch.offset_of(block.batch),
+                              .b_base = task.b.batch.offset_of(block.batch),
+                              .rows = {task.a.rows, block.top, block.rows},
+                              .depth_in_a = {task.a.columns, k, count},
+                              .depth_in_b = {task.b.rows, k, count},
+                              .out = out + left,
+                              .out_step = out_step,
+                              .ending = k == start ? Ending::first : Ending::later};
+      chain.run({task.b.columns, block.left + left, std::min(strip, block.columns - left)});
+    }
   }
 }
 

@@ -20,33 +20,6 @@ struct Stretch {
   }
 };
 
-// Exchanges the blocks of kSize lanes that lie off the diagonal of a and b.
-template <int kSize, class V, int... kLane>
-HWY_INLINE void exchange(V& a, V& b, std::integer_sequence<int, kLane...> /*all*/) {
-  constexpr int kCount = sizeof...(kLane);
-#if __has_builtin(__builtin_shufflevector)
-#define SAMEBITS_SHUFFLE(...) __builtin_shufflevector(a, b, __VA_ARGS__)
-#else
-#define SAMEBITS_SHUFFLE(...) __builtin_shuffle(a, b, decltype(a < b){__VA_ARGS__})
-#endif
-  const V upper = SAMEBITS_SHUFFLE(((kLane & kSize) == 0 ? kLane : kCount + kLane - kSize)...);
-  b = SAMEBITS_SHUFFLE(((kLane & kSize) == 0 ? kLane + kSize : kCount + kLane)...);
-  a = upper;
-#undef SAMEBITS_SHUFFLE
-}
-
-template <class V, int kSize = kLanesOf<V> / 2>
-HWY_INLINE void transpose([[maybe_unused]] V* rows) {
-  if constexpr (kSize > 0) {
-#pragma GCC unroll 16
-    for (int i = 0; i < kLanesOf<V>; ++i) {
-      if ((i & kSize) != 0) continue;
-      exchange<kSize>(rows[i], rows[i + kSize], std::make_integer_sequence<int, kLanesOf<V>>());
-    }
-    transpose<V, kSize / 2>(rows);
-  }
-}
-
 // Element k of line j goes to to[j / kWidth * kPanel + k * kWidth + j % kWidth]. Whole vectors are
 // stored, in an order in which what spills over is overwritten later or falls into spare rows.
 template <class Real, Index kWidth>

@@ -124,9 +124,8 @@ void run_turned_tile(const Tile<Real>& given) {
 #pragma GCC unroll 2
     for (int group = 0; group < kGroups; ++group) {
       V square[kCount];
-#pragma GCC unroll 16
-      for (int j = 0; j < kCount; ++j, b += tile.b_step) square[j] = load<V>(b);
-      transpose(square);
+      load_transposed(b, tile.b_step, square);
+      b += kCount * tile.b_step;
 #pragma GCC unroll 128
       for (int j = 0; j < kCount * kRows; ++j) {
         V& sum = sums[group][j % kRows];

@@ -23,16 +23,6 @@ int compare_dimensions(std::span<const Array* const> arrays, Index first, Index 
   return 0;
 }
 
-bool has_order(const Array& array, const Order& order) {
-  Index expected = 1;
-  for (const Index place : order) {
-    const auto dim = static_cast<int>(place);
-    if (array.shape[dim] != 1 && array.strides[dim] != expected) return size_of(array) == 0;
-    expected *= array.shape[dim];
-  }
-  return true;
-}
-
 const std::byte* end_of(const Array& array) {
   Index last = 0;
   for (int dim = 0; dim < rank_of(array); ++dim)
@@ -130,6 +120,16 @@ Dims strides_for(const Dims& shape, const Order& order) {
     stride *= std::max<Index>(shape[static_cast<int>(place)], 1);
   }
   return strides;
+}
+
+bool has_order(const Array& array, const Order& order) {
+  Index expected = 1;
+  for (const Index place : order) {
+    const auto dim = static_cast<int>(place);
+    if (array.shape[dim] != 1 && array.strides[dim] != expected) return size_of(array) == 0;
+    expected *= array.shape[dim];
+  }
+  return true;
 }
 
 bool is_contiguous(const Array& array) { return has_order(array, row_major(rank_of(array))); }

@@ -44,6 +44,8 @@ Dims strides_for(const Dims& shape, const Order& order);
 inline bool is_present(const Array& array) { return array.handle != Array::kAbsent; }
 inline int rank_of(const Array& array) { return array.shape.size(); }
 inline Index size_of(const Array& array) { return product_of(array.shape); }
+// Whether it is laid out so, without gaps.
+bool has_order(const Array& array, const Order& order);
 bool is_contiguous(const Array& array);
 bool is_channels_last(const Array& array);
 // False only if no two of its elements share memory.

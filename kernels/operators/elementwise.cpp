@@ -35,8 +35,11 @@ void divide(Context& c) {
   const bool rounds = c.has("rounding_mode");
   if (!settle_format(c, rounds ? Typing::promoted : Typing::floating))
     return c.leave_to_library(Reply::Outcome::exact);
-  if (rounds) throw Unsupported("a rounding mode");
-  give_map(c, Formula::divide, {c.input("self"), c.input("other")});
+  const std::string_view mode = c.text("rounding_mode");
+  require(!rounds || mode == "floor" || mode == "trunc",
+          "'rounding_mode' must be None, 'trunc' or 'floor'");
+  const Formula rounded = mode == "floor" ? Formula::floored_quotient : Formula::truncated_quotient;
+  give_map(c, rounds ? rounded : Formula::divide, {c.input("self"), c.input("other")});
 }
 
 // The exponents that need no logarithm also serve float64.
@@ -58,6 +61,18 @@ void clamp(Context& c) {
   require(c.has("min") || c.has("max"), "at least one of 'min' and 'max' must not be None");
   give_map(c, Formula::clamp,
            {c.input("self"), c.input_or("min", -kInfinity), c.input_or("max", kInfinity)});
+}
+
+// Without an eps, what lies outside [0, 1] gives NaN.
+void logit(Context& c) {
+  const double eps = c.real_or("eps", -1);
+  const Array& x = c.array("self");
+  if (!c.has("grad_output"))
+    return give_map(c, Formula::logit,
+                    {x, eps < 0 ? -kInfinity : eps, eps < 0 ? kInfinity : 1 - eps});
+  const double low = std::max(eps, 0.0);
+  give_map(c, Formula::logit_backward,
+           {c.array("grad_output"), x, low, 1 - low, eps < 0 ? portable::scalar::kNan : 0.0});
 }
 
 bool uses_tanh(const Context& c) {
@@ -116,6 +131,9 @@ Kernels elementwise_kernels() {
        [](Context& c) { give_map(c, add, {c.input("other"), c.input("self"), -c.real("alpha")}); }},
       arithmetic("mul", multiply, kX, "other"),
       {"div", Typing::own, operators::divide},
+      arithmetic("floor_divide", floored_quotient, kX, "other"),
+      arithmetic("remainder", floored_remainder, kX, "other"),
+      arithmetic("fmod", truncated_remainder, kX, "other"),
       function("reciprocal", Formula::divide, 1.0, kX),
       arithmetic("addcmul", add_product, kX, "tensor1", "tensor2", "value"),
       arithmetic("addcdiv", add_quotient, kX, "tensor1", "tensor2", "value"),
@@ -140,6 +158,15 @@ Kernels elementwise_kernels() {
       function("sin", sin, kX),
       function("cos", cos, kX),
       function("tan", tan, kX),
+      function("asin", asin, kX),
+      function("acos", acos, kX),
+      function("atan", atan2, kX, 1.0),
+      function("atan2", atan2, kX, "other"),
+      function("sinh", sinh, kX),
+      function("cosh", cosh, kX),
+      function("logaddexp", logaddexp, kX, "other"),
+      {"logit", Typing::floating, operators::logit},
+      {"logit_backward", Typing::floating, operators::logit},
       function("erf", erf, kX),
       function("erfc", erfc, kX),
       function("erfinv", erfinv, kX),
@@ -153,6 +180,10 @@ Kernels elementwise_kernels() {
       {"leaky_relu_backward", Typing::floating, leaky_relu_backward},
       function("_prelu_kernel", leak, kX, kX, "weight"),
       {"_prelu_kernel_backward", Typing::floating, prelu_backward},
+      function("hardshrink", shrink, kX, kX, "lambd", 0.0),
+      function("hardshrink_backward", shrink, "grad_out", kX, "lambd", 0.0),
+      function("softshrink", shrink, kX, kX, "lambd", "lambd"),
+      function("softshrink_backward", shrink, kG, kX, "lambd", 0.0),
       function("tanh", tanh, kX),
       function("tanh_backward", tanh_backward, kG, "output"),
       function("sigmoid", sigmoid, kX),

@@ -28,7 +28,7 @@ double share_of(const Context& c) {
 }
 
 void huber(Context& c, double delta, double divisor) {
-  require(delta >= 0, "the loss needs a bound that is not negative, but got {}", delta);
+  require(delta > 0, "the loss needs a positive bound, but got {}", delta);
   give_loss(c, Formula::huber, {c.array("self"), c.array("target"), delta, divisor});
 }
 

@@ -103,29 +103,35 @@ Kernel averaging(std::string_view name, int space, Windows (*windows_of)(const C
   return {name, Typing::uniform, run};
 }
 
-Array dense_indices(Context& c, const Array& indices) {
-  require(indices.storage == Storage::int64, "the indices must be int64");
-  if (is_contiguous(indices)) return indices;
-  const Array copy = c.allocate(indices.shape, Storage::int64);
-  map_to(c, copy, Formula::copy_index, {indices});
+Array in_order(Context& c, const Array& array, const Order& order) {
+  if (has_order(array, order)) return array;
+  const Array copy = c.allocate(array.shape, array.storage, order);
+  map_to(c, copy, Formula::copy_index, {array});
   return copy;
 }
 
 Kernel unpooling(std::string_view name, int space) {
   const auto run = [=](Context& c) {
-    const Array g = dense(c, c.reals("grad_output"));
+    const Array& g = c.reals("grad_output");
     const Array& x = c.array("self");
+    const Array& indices = c.array("indices");
     const Dims planes = part_of(x.shape, 0, rank_of(x) - space);
-    require(
-        g.shape == c.array("indices").shape && g.shape == joined(planes, space_of(g.shape, space)),
-        "the gradient, the indices and the input do not fit");
-    const Array out = c.allocate(x.shape);
-    c.device().run(portable::Unpool{
-        .in = view_of(g),
-        .out = view_of(out),
-        .places = memory_of(dense_indices(c, c.array("indices"))).as<std::int64_t>(),
-        .planes = product_of(planes)});
-    give_like_self(c, out);
+    require(g.shape == indices.shape && g.shape == joined(planes, space_of(g.shape, space)) &&
+                indices.storage == Storage::int64,
+            "the gradient, the indices and the input do not fit");
+    const bool last = planes.size() == 2 && is_channels_last(x);
+    const Order order = last ? channels_last(rank_of(x)) : row_major(rank_of(x));
+    const Array out = c.allocate(x.shape, c.storage(), order);
+    map_to(c, out, Formula::copy, {0.0});
+    c.device().run(
+        portable::Unpool{.in = view_of(in_order(c, g, order)),
+                         .out = view_of(out),
+                         .places = memory_of(in_order(c, indices, order)).as<std::int64_t>(),
+                         .in_length = product_of(space_of(g.shape, space)),
+                         .out_length = product_of(space_of(x.shape, space)),
+                         .outer = last ? planes[0] : product_of(planes),
+                         .inner = last ? planes[1] : 1});
+    c.give(out);
   };
   return {name, Typing::uniform, run};
 }

@@ -27,10 +27,12 @@ void mean(Context& c) {
       c, map(c, Formula::divide, {reduce(c, c.array("self"), {reduced_axes(c)}), term_count(c)}));
 }
 
-// Rounded once, from double.
-Array root_of(Context& c, const Array& precise) {
-  map_to(c, precise, Formula::square_root, {precise});
-  return copy_of(c, precise);
+void trace(Context& c) {
+  Array diagonal = c.array("self");
+  require(rank_of(diagonal) == 2, "expected a matrix");
+  diagonal.shape = dims_of({std::min(diagonal.shape[0], diagonal.shape[1])});
+  diagonal.strides = dims_of({diagonal.strides[0] + diagonal.strides[1]});
+  c.give(sum_of_all(c, diagonal));
 }
 
 Kernel spread(std::string_view name, bool rooted, bool with_mean) {
@@ -44,41 +46,19 @@ Kernel spread(std::string_view name, bool rooted, bool with_mean) {
   return {name, Typing::uniform, run};
 }
 
-Array largest(Context& c, const Array& x) {
-  if (term_count(c) == 0) throw BadIndex("there is no extreme of no elements");
-  return reduce(c, x, {reduced_axes(c), Terms::largest});
-}
-
-Array least(Context& c, const Array& x) {
-  return map(c, Formula::multiply, {largest(c, map(c, Formula::multiply, {x, -1.0})), -1.0});
-}
-
 // An extreme rounds nothing, so float32 can stand in for a narrower format.
-Kernel extreme(std::string_view name, std::vector<Array (*)(Context&, const Array&)> parts) {
+Kernel extreme(std::string_view name, std::vector<Array (*)(Context&, const Array&, Axes)> parts) {
   const auto run = [parts = std::move(parts)](Context& c) {
     const Array& x = c.array("self");
     if (!is_floating(x.storage)) return c.leave_to_library(Reply::Outcome::exact);
     for (const auto part : parts) {
       c.compute_in(std::min(x.storage, Storage::float32));
-      const Array found = part(c, x);
+      const Array found = part(c, x, reduced_axes(c));
       c.compute_in(x.storage);
       give_reduced(c, dense(c, found));
     }
   };
   return {name, Typing::own, run};
-}
-
-Array norm_of(Context& c, const Array& x, double order) {
-  const Axes axes = reduced_axes(c);
-  if (order == 2) return root_of(c, reduce(c, x, {axes, Terms::products, x, true}));
-  const Array magnitudes = map(c, Formula::absolute, {x});
-  if (order == kInfinity) return largest(c, magnitudes);
-  if (order == -kInfinity) return least(c, magnitudes);
-  if (order == 1) return reduce(c, magnitudes, {axes});
-  if (order == 0)
-    return reduce(c, map(c, Formula::choose_at_most, {magnitudes, 0.0, 0.0, 1.0}), {axes});
-  return map(c, Formula::pow,
-             {reduce(c, map(c, Formula::pow, {magnitudes, order}), {axes}), 1 / order});
 }
 
 void logsumexp(Context& c) {
@@ -126,12 +106,18 @@ Kernels reduction_kernels() {
   const auto norm = [](const char* order) {
     return [order](Context& c) {
       require(is_floating(c.array("self").storage), "the input's dtype must be floating point");
-      give_reduced(c, norm_of(c, c.array("self"), c.real_or(order, 2)));
+      give_reduced(c, norm_of(c, c.array("self"), reduced_axes(c), c.real_or(order, 2)));
     };
   };
   return {
       {"sum", Typing::promoted,
        [](Context& c) { give_reduced(c, reduce(c, c.array("self"), {reduced_axes(c)})); }},
+      {"nansum", Typing::promoted,
+       [](Context& c) {
+         give_reduced(
+             c, reduce(c, map(c, Formula::number_or_zero, {c.array("self")}), {reduced_axes(c)}));
+       }},
+      {"trace", Typing::promoted, trace},
       {"mean", Typing::floating, mean},
       spread("var", false, false),
       spread("std", true, false),

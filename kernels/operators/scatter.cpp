@@ -1,6 +1,7 @@
 // Sums into a table. What meets in one place is added in the order of the indices, in double, and
 // rounded once (portable::Mix). The host sorts the indices, so a GPU is waited for.
 #include <map>
+#include <set>
 
 #include "kernels/operators/catalog.h"
 
@@ -46,6 +47,24 @@ void embedding_backward(Context& c) {
   }
   c.give(mixed(c, reshaped(g, dims_of({std::ssize(tokens), g.shape[rank_of(g) - 1]})), 0, rows,
                entries));
+}
+
+// In place, the rows in use that are longer than `max_norm` are shortened to it.
+void embedding_renorm(Context& c) {
+  const Array& table = c.reals("self");
+  require(rank_of(table) == 2, "the table must be a matrix");
+  std::set<Index> used;
+  for (const Index token : c.read_indices(c.array("indices")))
+    used.insert(checked_index(token, table.shape[0], true));
+  for (const Index token : used) {
+    const Array row = narrowed(table, 0, token, 1);
+    const Array length = norm_of(c, row, axes_between(1, 2), c.real("norm_type"));
+    const Array scale =
+        map(c, Formula::divide, {c.input("max_norm"), map(c, Formula::add, {length, 1e-7, 1.0})});
+    map_to(c, row, Formula::multiply,
+           {row, map(c, Formula::choose_at_most, {length, c.input("max_norm"), 1.0, scale})});
+  }
+  c.give(table);
 }
 
 void index_add(Context& c) {
@@ -249,6 +268,7 @@ void put(Context& c) {
 Kernels scatter_kernels() {
   return {
       {"embedding_dense_backward", Typing::uniform, embedding_backward},
+      {"embedding_renorm_", Typing::uniform, embedding_renorm},
       {"index_add", Typing::uniform, index_add},
       {"scatter_add", Typing::uniform, scatter_add},
       {"scatter_reduce", Typing::uniform, scatter_reduce},

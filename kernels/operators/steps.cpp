@@ -227,6 +227,32 @@ Array sum_of_all(Context& c, const Array& x) {
   return reshaped(reduce(c, x, {axes_between(0, rank_of(x))}), {});
 }
 
+Array root_of(Context& c, const Array& precise) {
+  map_to(c, precise, Formula::square_root, {precise});
+  return copy_of(c, precise);
+}
+
+Array largest(Context& c, const Array& x, Axes axes) {
+  if (count_along(x, axes) == 0) throw BadIndex("there is no extreme of no elements");
+  return reduce(c, x, {axes, Terms::largest});
+}
+
+Array least(Context& c, const Array& x, Axes axes) {
+  return map(c, Formula::multiply, {largest(c, map(c, Formula::multiply, {x, -1.0}), axes), -1.0});
+}
+
+Array norm_of(Context& c, const Array& x, Axes axes, double order) {
+  if (order == 2) return root_of(c, reduce(c, x, {axes, Terms::products, x, true}));
+  const Array magnitudes = map(c, Formula::absolute, {x});
+  if (order == kInfinity) return largest(c, magnitudes, axes);
+  if (order == -kInfinity) return least(c, magnitudes, axes);
+  if (order == 1) return reduce(c, magnitudes, {axes});
+  if (order == 0)
+    return reduce(c, map(c, Formula::choose_at_most, {magnitudes, 0.0, 0.0, 1.0}), {axes});
+  return map(c, Formula::pow,
+             {reduce(c, map(c, Formula::pow, {magnitudes, order}), {axes}), 1 / order});
+}
+
 Moments moments_of(Context& c, const Array& x, Axes axes) {
   const Array mean = reduce(c, x, {.axes = axes, .precise = true});
   map_to(c, mean, Formula::divide, {mean, static_cast<double>(count_along(x, axes))});

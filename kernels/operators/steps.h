@@ -48,6 +48,13 @@ struct Reduction {
 // size 1.
 Array reduce(Context& c, const Array& x, const Reduction& reduction);
 Array sum_of_all(Context& c, const Array& x);
+// These two throw BadIndex where there is no term.
+Array largest(Context& c, const Array& x, Axes axes);
+Array least(Context& c, const Array& x, Axes axes);
+// The squares of order 2 are summed in double, where they cannot overflow.
+Array norm_of(Context& c, const Array& x, Axes axes, double order);
+// Of an array of doubles, which is overwritten; rounded once.
+Array root_of(Context& c, const Array& precise);
 
 // In double. The variance is the mean square of the distances from the mean, a second pass.
 struct Moments {

@@ -19,6 +19,10 @@
   X(scaled_difference, 3, native)            \
   X(subtract_twice, 3, native)               \
   X(lerp, 3, native)                         \
+  X(truncated_quotient, 2, native)           \
+  X(truncated_remainder, 2, native)          \
+  X(floored_quotient, 2, native)             \
+  X(floored_remainder, 2, native)            \
   X(larger, 2, native)                       \
   X(smaller, 2, native)                      \
   X(clamp, 3, native)                        \
@@ -28,6 +32,8 @@
   X(absolute, 1, native)                     \
   X(divide_unless_masked, 3, native)         \
   X(finite_or_zero, 1, native)               \
+  X(number_or_zero, 1, native)               \
+  X(shrink, 4, native)                       \
   X(normalise, 5, native)                    \
   X(normalise_backward, 5, native)           \
   X(sigmoid_backward, 2, native)             \
@@ -36,6 +42,7 @@
   X(copy_index, 1, widened)                  \
   X(reciprocal_root, 2, widened)             \
   X(elu_result_backward, 5, widened)         \
+  X(logit_backward, 5, widened)              \
   X(hardsigmoid, 1, widened)                 \
   X(hardsigmoid_backward, 2, widened)        \
   X(hardswish, 1, widened)                   \
@@ -54,6 +61,13 @@
   X(sin, 1, approximate)                     \
   X(cos, 1, approximate)                     \
   X(tan, 1, approximate)                     \
+  X(asin, 1, approximate)                    \
+  X(acos, 1, approximate)                    \
+  X(atan2, 2, approximate)                   \
+  X(sinh, 1, approximate)                    \
+  X(cosh, 1, approximate)                    \
+  X(logaddexp, 2, approximate)               \
+  X(logit, 3, approximate)                   \
   X(tanh, 1, approximate)                    \
   X(erf, 1, approximate)                     \
   X(erfc, 1, approximate)                    \

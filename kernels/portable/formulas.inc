@@ -64,6 +64,37 @@ SAMEBITS_FORMULA V reciprocal_root(V x, V eps) {
   return 1 / root(eps == 0 ? x : x + eps);
 }
 
+template <class V>
+SAMEBITS_FORMULA V truncated_quotient(V a, V b) {
+  return whole_part(a / b);
+}
+template <class V>
+SAMEBITS_FORMULA V truncated_remainder(V a, V b) {
+  return leftover(a, b);
+}
+
+// 1 where the truncated remainder has not the sign of the divisor, and else 0.
+template <class V>
+SAMEBITS_FORMULA V overshoots(V rest, V b) {
+  return (b < 0 ? -rest : rest) < 0 ? splat<V>(1) : V{};
+}
+
+template <class V>
+SAMEBITS_FORMULA V floored_remainder(V a, V b) {
+  const V rest = leftover(a, b);
+  return overshoots(rest, b) == 1 ? rest + b : rest;
+}
+
+// As Python's //, which takes the whole number nearest to an all but exact quotient.
+template <class V>
+SAMEBITS_FORMULA V floored_quotient(V a, V b) {
+  const V rest = leftover(a, b);
+  const V quotient = ((a - rest) / b) - overshoots(rest, b);
+  const V whole = whole_part(quotient);
+  const V up = quotient - whole > splat<V>(0.5) ? whole + 1 : whole;
+  return b == 0 ? a / b : (quotient - whole <= splat<V>(-0.5) ? whole - 1 : up);
+}
+
 // Choices. They round nothing, but libraries disagree about the sign of a zero.
 
 template <class V>
@@ -102,6 +133,11 @@ SAMEBITS_FORMULA V divide_unless_masked(V x, V total, V largest) {
 template <class V>
 SAMEBITS_FORMULA V finite_or_zero(V x) {
   return absolute(x) < splat<V>(kInfinity) ? x : V{};
+}
+
+template <class V>
+SAMEBITS_FORMULA V number_or_zero(V x) {
+  return is_nan(x) ? V{} : x;
 }
 
 // Normalisation.
@@ -144,7 +180,47 @@ SAMEBITS_FORMULA V log_softmax_backward(V g, V result, V total) {
   return g - (exp(result) * total);
 }
 
+template <class V>
+SAMEBITS_FORMULA V asin(V x) {
+  return atan2(x, root((1 - x) * (1 + x)));
+}
+template <class V>
+SAMEBITS_FORMULA V acos(V x) {
+  return atan2(root((1 - x) * (1 + x)), x);
+}
+template <class V>
+SAMEBITS_FORMULA V cosh(V x) {
+  return 0.5 * (exp(magnitude(x)) + exp(-magnitude(x)));
+}
+template <class V>
+SAMEBITS_FORMULA V sinh(V x) {
+  return times_sign_of(0.5 * (expm1(magnitude(x)) - expm1(-magnitude(x))), x);
+}
+template <class V>
+SAMEBITS_FORMULA V logaddexp(V a, V b) {
+  return a == b ? a + kLn2 : maximum(a, b) + log1p(exp(-magnitude(a - b)));
+}
+
+// Of x kept between `low` and `high`.
+template <class V>
+SAMEBITS_FORMULA V logit(V x, V low, V high) {
+  const V p = clamp(x, low, high);
+  return log(p / (1 - p));
+}
+
+// Beyond the bounds it is `outside`.
+template <class V>
+SAMEBITS_FORMULA V logit_backward(V g, V x, V low, V high, V outside) {
+  return x < low ? outside : (x > high ? outside : g / (x * (1 - x)));
+}
+
 // Activations.
+
+// `kept` where |x| exceeds the bound, less `pull` towards zero; else zero.
+template <class V>
+SAMEBITS_FORMULA V shrink(V kept, V x, V bound, V pull) {
+  return absolute(x) <= bound ? V{} : (x < 0 ? kept + pull : kept - pull);
+}
 
 template <class V>
 SAMEBITS_FORMULA V sigmoid(V x) {

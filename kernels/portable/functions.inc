@@ -6,6 +6,7 @@
 inline constexpr double kInfinity = __builtin_huge_val();
 inline constexpr double kNan = __builtin_nan("");
 inline constexpr double kLn2 = 0.6931471805599453;
+inline constexpr double kHalfPi = 1.5707963267948966;
 inline constexpr double kTwoOverRootPi = 1.1283791670955126;
 // Adding it leaves the nearest integer in the low bits, for magnitudes below 2^51.
 inline constexpr double kRounder = 0x1.8p52;
@@ -201,7 +202,7 @@ SAMEBITS_FORMULA Quarters<V> quarters_in(V x) {
 // Taylor's series to y^11 and y^10, on an eighth of a turn each way.
 template <class V>
 SAMEBITS_FORMULA V sine_of_quarters(V whole, V rest) {
-  const V y = rest * 1.5707963267948966;
+  const V y = rest * kHalfPi;
   const V sine =
       y * polynomial(y * y, 1, -1.0 / 6, 1.0 / 120, -1.0 / 5040, 1.0 / 362880, -1.0 / 39916800);
   const V cosine =
@@ -220,4 +221,19 @@ template <class V>
 SAMEBITS_FORMULA V cos(V x) {
   const Quarters<V> quarters = quarters_in(magnitude(x));
   return sine_of_quarters(quarters.whole + 1, quarters.rest);
+}
+
+// The angle of the point (x, y). The lesser of |y / x| and |x / y| has its angle halved twice, to
+// at most pi / 16, and then Taylor's series goes to t^15.
+template <class V>
+SAMEBITS_FORMULA V atan2(V y, V x) {
+  const V across = magnitude(x);
+  const V up = magnitude(y);
+  const V ratio = up < across ? up / across : across / up;
+  V t = up == across ? (up == 0 ? V{} : splat<V>(1)) : ratio;
+  for (int halving = 0; halving < 2; ++halving) t /= 1 + root(1 + (t * t));
+  const V least = t * polynomial(t * t, 4, -4.0 / 3, 4.0 / 5, -4.0 / 7, 4.0 / 9, -4.0 / 11,
+                                 4.0 / 13, -4.0 / 15);
+  const V acute = up > across ? kHalfPi - least : least;
+  return times_sign_of(times_sign_of(splat<V>(1), x) < 0 ? (2 * kHalfPi) - acute : acute, y);
 }

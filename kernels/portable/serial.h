@@ -66,24 +66,25 @@ struct Mix {
   }
 };
 
-// The gradient of a maximum. In each plane, `out` starts at +0, and each input in turn is added at
-// the place that its index names. An index outside the plane adds nothing.
+// The gradient of a maximum, along the middle dimension of outer x length x inner. Each input in
+// turn is added to `out`, at the place that its index names. An index out of range adds nothing.
 struct Unpool {
   View in;
   View out;
   const std::int64_t* places = nullptr;  // like `in`
-  Index planes = 0;
+  Index in_length = 0;
+  Index out_length = 0;
+  Index outer = 0;
+  Index inner = 0;
 
-  [[nodiscard]] SAMEBITS_PORTABLE Index slots() const { return planes; }
+  [[nodiscard]] SAMEBITS_PORTABLE Index slots() const { return outer * inner; }
 
   template <class Real>
-  SAMEBITS_PORTABLE void run(Index plane) const {
-    const Index count = in.size / planes;
-    const Index room = out.size / planes;
-    Real* const to = out.as<Real>() + (plane * room);
-    for (Index i = 0; i < room; ++i) to[i] = 0;
-    for (Index i = plane * count; i < (plane + 1) * count; ++i) {
-      if (places[i] >= 0 && places[i] < room) to[places[i]] += in.as<Real>()[i];
+  SAMEBITS_PORTABLE void run(Index line) const {
+    Real* const to = out.as<Real>() + (line / inner * out_length * inner) + (line % inner);
+    Index at = (line / inner * in_length * inner) + (line % inner);
+    for (Index i = 0; i < in_length; ++i, at += inner) {
+      if (places[at] >= 0 && places[at] < out_length) to[places[at] * inner] += in.as<Real>()[at];
     }
   }
 };
