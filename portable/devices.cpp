@@ -47,6 +47,16 @@ class Lent : public operators::Device {
     if (!services_.allocate(services_.context, &array)) throw Unserved{};
   }
 
+  void upload(operators::Array& array, const void* from) override {
+    allocate(array);
+    const auto bytes = static_cast<std::size_t>(size_of(array) * width_of(array.storage));
+    if (bytes > 0) copy(array.data, from, bytes);
+  }
+
+  void download(const operators::Array& array, void* to, std::size_t bytes) override {
+    copy(to, array.data, bytes);
+  }
+
   Draw draw() override {
     Draw draw;
     if (!services_.draw(services_.context, &draw.seed, &draw.number)) throw Unserved{};
@@ -57,6 +67,8 @@ class Lent : public operators::Device {
   [[nodiscard]] const Services& services() const { return services_; }
 
  private:
+  virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
+
   const Services& services_;
 };
 
@@ -71,14 +83,12 @@ class Cpu final : public Lent {
         task, current_loops(),
         {.size = services().threads, .grain = kGrain, .run = on_threads, .own = &services()});
   }
-  void upload(void* to, const void* from, std::size_t bytes) override {
-    std::memcpy(to, from, bytes);
-  }
-  void download(void* to, const void* from, std::size_t bytes) override {
+
+ private:
+  void copy(void* to, const void* from, std::size_t bytes) override {
     std::memcpy(to, from, bytes);
   }
 
- private:
   // PyTorch's team is woken whole, and those beyond `wanted` go back to sleep.
   static void on_threads(const cpu::Team& team, cpu::Team::Job job, void* context, int wanted) {
     std::atomic<bool> failed = false;
@@ -121,12 +131,12 @@ class Gpu final : public Lent {
   using Lent::Lent;
 
   void run(const Task& task) override { check(module_.run(place_, task)); }
-  void upload(void* to, const void* from, std::size_t bytes) override {
-    check(module_.copy(place_, to, from, bytes));
-  }
-  void download(void* to, const void* from, std::size_t bytes) override { upload(to, from, bytes); }
 
  private:
+  void copy(void* to, const void* from, std::size_t bytes) override {
+    check(module_.copy(place_, to, from, bytes));
+  }
+
   static void check(const char* failure) {
     if (failure != nullptr) throw Error(std::string("CUDA: ") + failure);
   }

@@ -31,6 +31,7 @@ std::string Case::id() const {
 }
 
 std::string Case::suite() const {
+  if (operation == kKnownAnswers) return "portable";
   if (is_training()) return "training";
   if (is_layer(operation)) return "layers";
   if (operation == "dropout" || operation == "uniform" || operation == "normal") return "dropout";

@@ -11,6 +11,9 @@ namespace samebits {
 // Each selection holds the ones before it.
 enum class Tier : std::uint8_t { quick, standard, full };
 
+// The operation of the cases that only a backend with a promise is given.
+inline constexpr const char* kKnownAnswers = "known_answers";
+
 // A case is a plain value. Its name says all of it, and fixes its inputs.
 struct Case {
   std::string operation;
@@ -24,7 +27,7 @@ struct Case {
 
   // "sum/float32/cancelling/33x257/transposed/dim=0"
   [[nodiscard]] std::string id() const;
-  // "reductions", "dropout", "adam", "layers" or "training"
+  // "reductions", "dropout", "adam", "layers", "training" or "portable"
   [[nodiscard]] std::string suite() const;
   [[nodiscard]] bool is_training() const { return operation.starts_with("train_"); }
   // The same for cases that differ only in layout or options, so that they get the same values.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "suites/answers/script.h"
 #include "suites/layers/layers.h"
 
 namespace samebits {
@@ -269,6 +270,29 @@ void add_models(Catalog& catalog) {
   }
 }
 
+// The layouts take turns, and each gives the same answer.
+void add_known_answers(Catalog& catalog) {
+  constexpr std::array kLayouts{Layout::contiguous, Layout::transposed, Layout::sliced,
+                                Layout::channels_last};
+  std::size_t first = 0;
+  for (const answers::Family& family : answers::families()) {
+    for (std::size_t turn = first++; const Data data : answers::kData) {
+      const Layout usual =
+          data == Data::ordinary ? Layout::contiguous : kLayouts[++turn % kLayouts.size()];
+      const Tier tier = data == Data::ordinary ? Tier::quick : Tier::standard;
+      for (const Layout layout : kLayouts) {
+        catalog.add(Case{kKnownAnswers,
+                         Format::float32,
+                         data,
+                         {},
+                         layout,
+                         {{"of", std::string(family.name)}},
+                         layout == usual ? tier : Tier::full});
+      }
+    }
+  }
+}
+
 }  // namespace
 
 const std::vector<Case>& catalog() {
@@ -282,6 +306,7 @@ const std::vector<Case>& catalog() {
     for (const Case& c : layer_cases()) all.add(c);
     add_training(all);
     add_models(all);
+    add_known_answers(all);
     return all.take();
   }();
   return cases;

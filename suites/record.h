@@ -59,7 +59,7 @@ struct Result {
 
 struct CaseRecord {
   std::string id;         // "sum/float32/ordinary/4099/contiguous"
-  std::string suite;      // "reductions", "dropout", "adam" or "training"
+  std::string suite;      // as Case::suite gives it
   std::string operation;  // the first part of the id
   std::string input_hash;
   std::vector<Result> results;

@@ -104,6 +104,7 @@ struct Runner::Member {
   // A backend that lists its operations has Adam's path `fused`, and any that it lists as
   // path=NAME.
   [[nodiscard]] bool offers(const Call& call) const {
+    if (call.operation == kKnownAnswers) return !spec.promise.empty();
     const auto lists = [&](const std::string& name) {
       return spec.operations.empty() || std::ranges::count(spec.operations, name) > 0;
     };

@@ -8,7 +8,8 @@ samebits_unit(samebits_cpu_loops runners map_runner.cpp runners.cpp sum_runner.c
 # The loops that convert and copy are left to the compiler, which at -O2 is too cautious with them.
 target_compile_options(samebits_cpu_loops PRIVATE -ftree-vectorize -fno-math-errno)
 
-samebits_library(cpu_kernels SOURCES backend.cpp planted.cpp PUBLIC samebits_cpu_loops)
+samebits_library(cpu_kernels SOURCES backend.cpp planted.cpp
+  PUBLIC samebits_cpu_loops samebits_operators)
 
 add_executable(samebits-cpu-worker worker.cpp)
 target_link_libraries(samebits-cpu-worker PRIVATE samebits_cpu_kernels)

@@ -1,7 +1,7 @@
 #include "kernels/cpu/backend.h"
 
 #include "core/serve.h"
-#include "kernels/portable/operations.h"
+#include "kernels/operators/hosted.h"
 #include "kernels/portable/promise.h"
 #include "kernels/portable/settings.h"
 
@@ -24,7 +24,7 @@ Description Kernels::describe(const Facts& settings) {
 
 Tensors Kernels::run(const Call& call, const Facts& settings) {
   Executor executor = executor_for(settings);
-  return portable::run_operation(call, executor, generator_for(settings));
+  return operators::run_call(call, executor, generator_for(settings));
 }
 
 }  // namespace samebits::cpu

@@ -41,7 +41,7 @@ list(GET capabilities 0 least_capability)
 # The host side calls CUDA but is not tied to it, so that the tests can link it to a simulation.
 samebits_library(cuda_host
   SOURCES backend.cpp cublas_library.cpp device.cpp libraries.cpp
-  PUBLIC samebits_portable ${CMAKE_DL_LIBS})
+  PUBLIC samebits_operators ${CMAKE_DL_LIBS})
 target_include_directories(samebits_cuda_host SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
 target_compile_definitions(samebits_cuda_host PRIVATE SAMEBITS_LEAST_CAPABILITY=${least_capability})
 

@@ -1,7 +1,7 @@
 #include "kernels/cuda/backend.h"
 
 #include "kernels/cuda/launch.h"
-#include "kernels/portable/operations.h"
+#include "kernels/operators/hosted.h"
 #include "kernels/portable/promise.h"
 #include "kernels/portable/settings.h"
 
@@ -39,7 +39,7 @@ Tensors Kernels::run(const Call& call, const Facts& settings) {
   const std::string& family = portable::text_setting(settings, "family");
   const std::string& operation = call.operation;
   Device device = device_for(settings);
-  if (family == kOwnFamily) return portable::run_operation(call, device, generators_[settings]);
+  if (family == kOwnFamily) return operators::run_call(call, device, generators_[settings]);
   if (family == "cub" && operation == "sum") return cub_sum(call, device);
   if (family == "cuda-atomic" && operation == "sum") return atomic_sum(call, device);
   if (family == "cublas" && operation == "dot") {

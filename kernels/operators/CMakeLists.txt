@@ -1,5 +1,6 @@
 samebits_library(operators PUBLIC samebits_portable)
-samebits_unit(samebits_operators basics array.cpp catalog.cpp context.cpp plan.cpp steps.cpp)
+samebits_unit(samebits_operators basics
+  array.cpp catalog.cpp context.cpp hosted.cpp plan.cpp steps.cpp)
 samebits_unit(samebits_operators layers
   convolution.cpp losses.cpp normalisation.cpp pooling.cpp products.cpp resampling.cpp softmax.cpp)
 samebits_unit(samebits_operators others

@@ -103,7 +103,7 @@ std::vector<T> Context::read(const Array& array) {
   if (!array.on_host) {
     copy.resize(
         static_cast<std::size_t>((view.offset_of(view.size - 1) + 1) * width_of(array.storage)));
-    device_.download(copy.data(), array.data, copy.size());
+    device_.download(array, copy.data(), copy.size());
     view.data = copy.data();
   }
   const bool whole = std::is_integral_v<T> && array.storage == Storage::int64;
@@ -123,9 +123,9 @@ std::vector<Index> Context::read_indices(const Array& array) {
 std::vector<double> Context::read_reals(const Array& array) { return read<double>(array); }
 
 Array Context::upload(const void* values, std::size_t count, Storage storage) {
-  const Array array = allocate(dims_of({static_cast<Index>(count)}), storage);
-  if (count > 0)
-    device_.upload(array.data, values, count * static_cast<std::size_t>(width_of(storage)));
+  Array array{
+      .storage = storage, .shape = dims_of({static_cast<Index>(count)}), .strides = dims_of({1})};
+  device_.upload(array, values);
   return array;
 }
 

@@ -13,10 +13,12 @@ class Device {
   virtual ~Device() = default;
   // Sets `data` and `handle`. The memory lasts until the call has ended.
   virtual void allocate(Array& array) = 0;
-  // Tasks and copies take effect in order. A copy is complete when it returns.
+  // The same for a contiguous array, which gets these elements.
+  virtual void upload(Array& array, const void* from) = 0;
+  // From the array's first element on, once the tasks before have finished.
+  virtual void download(const Array& array, void* to, std::size_t bytes) = 0;
+  // Tasks take effect in order.
   virtual void run(const portable::Task& task) = 0;
-  virtual void upload(void* to, const void* from, std::size_t bytes) = 0;
-  virtual void download(void* to, const void* from, std::size_t bytes) = 0;
   virtual portable::Draw draw() = 0;
 };
 

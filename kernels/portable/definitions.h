@@ -36,8 +36,8 @@
   X(shrink, 4, native)                       \
   X(normalise, 5, native)                    \
   X(normalise_backward, 5, native)           \
-  X(sigmoid_backward, 2, native)             \
-  X(tanh_backward, 2, native)                \
+  X(sigmoid_backward, 2, widened)            \
+  X(tanh_backward, 2, widened)               \
   X(squared_error, 2, native)                \
   X(copy_index, 1, widened)                  \
   X(reciprocal_root, 2, widened)             \

@@ -57,8 +57,6 @@ Tensors matmul(const Call& call, Executor& executor) {
   return out.delivered();
 }
 
-Draw take_draw(Draw& generator) { return {.seed = generator.seed, .number = generator.number++}; }
-
 Output apply_mask(Executor& executor, Dropout task, const Tensor& tensor, bool in_place) {
   Output out = in_place ? Output(executor, Guarded::copy_of(writable(tensor)))
                         : Output(executor, tensor.format(), tensor.shape());
@@ -77,7 +75,7 @@ Tensors dropout(const Call& call, Executor& executor, Draw& generator) {
   }
   Dropout task;  // keeps everything, unscaled
   if (call.flag("training") && p > 0) {
-    task.draw = take_draw(generator);
+    task.draw = generator.take();
     task.set_rate(p);
   }
   Tensors outputs = apply_mask(executor, task, call.input("x"), call.flag("inplace")).delivered();
@@ -93,7 +91,7 @@ Tensors uniform(const Call& call, Executor& executor, Draw& generator) {
   }
   const Output out(executor, Guarded::blank_like(writable(call.input("x"))));
   executor.run(Uniform{.out = out.view(),
-                       .draw = take_draw(generator),
+                       .draw = generator.take(),
                        .low = low,
                        .high = high,
                        .precision = grid_of(call.input("x").format()).precision});

@@ -23,6 +23,9 @@ struct Draw {
   std::uint64_t seed = 0;
   std::uint64_t number = 0;  // of draws since seeding
 
+  // This draw, as a generator that then stands for the next.
+  Draw take() { return {seed, number++}; }
+
   // Philox4x32-10 with the seed as key and (block, number) as counter, low words first.
   [[nodiscard]] SAMEBITS_PORTABLE philox4x32_ctr_t words(Index block) const {
     const auto place = static_cast<std::uint64_t>(block);

@@ -24,6 +24,7 @@ auto kind_of(const Judgement& judgement) {
 
 std::unique_ptr<Procedure> prepare(const Case& c) {
   if (c.operation == "train_mlp") return prepare_training(c);
+  if (c.operation == kKnownAnswers) return prepare_known_answers(c);
   if (c.is_training()) return prepare_model(c);
   if (is_layer(c.operation)) return prepare_layer(c);
   if (c.operation == "dropout") return prepare_dropout(c);

@@ -34,6 +34,7 @@ std::unique_ptr<Procedure> prepare_draws(const Case& c);
 std::unique_ptr<Procedure> prepare_training(const Case& c);
 std::unique_ptr<Procedure> prepare_layer(const Case& c);
 std::unique_ptr<Procedure> prepare_model(const Case& c);
+std::unique_ptr<Procedure> prepare_known_answers(const Case& c);
 
 // PyTorch's defaults, for those of Adam's attributes that are not yet set.
 void add_adam_defaults(Attributes& attributes, Format format);

@@ -1,9 +1,11 @@
-// Layers, and whole models that are made of them. Every call is judged as an audit would judge it.
+// Layers, whole models, and the portable operators' known answers. Every call is judged as an audit
+// would judge it.
 #include <fmt/format.h>
 
 #include "core/error.h"
-#include "core/packet.h"
 #include "core/views.h"
+#include "kernels/portable/promise.h"
+#include "suites/answers/script.h"
 #include "suites/digits.h"
 #include "suites/layers/layers.h"
 #include "suites/layers/models.h"
@@ -19,12 +21,8 @@ Examination examined(const OperatorCall& call, const Results& results, const Sub
   // An examination takes any failure for a refusal, but a crash is the case's outcome.
   std::exception_ptr death;
   const auto rerun = [&](const OperatorCall& other) {
-    Call request{.operation = "operator"};
-    Packer packer(request.inputs);
-    packer(other).close_luggage();
     try {
-      const Tensors answer = subject.run(request);
-      return Unpacker(answer).values();
+      return answers::run_operator(subject.run, other);
     } catch (const BackendFailure& failure) {
       if (failure.kind() != BackendFailure::Kind::error) death = std::current_exception();
       throw Unsupported(failure.what());
@@ -74,6 +72,57 @@ class Layer final : public Procedure {
 
  private:
   Program program_;
+};
+
+// An operator without a rule could only be compared with itself in float64, so its bits alone
+// count.
+class KnownAnswers final : public Procedure {
+ public:
+  explicit KnownAnswers(const Case& c)
+      : case_(c),
+        family_(*std::ranges::find(answers::families(), c.bare_call().text("of"),
+                                   &answers::Family::name)) {}
+
+  [[nodiscard]] std::string input_hash() const override { return Hash().add(case_.id()).text(); }
+
+  Outcome put_to(const Subject& subject) override {
+    const std::string answer = answer_of(subject, {});
+    // Equal bits get equal verdicts, so they are judged on the first backend that gives them.
+    if (!outcomes_.contains(answer)) outcomes_[answer] = judged(subject, answer);
+    return outcomes_[answer];
+  }
+
+ private:
+  [[nodiscard]] std::string answer_of(const Subject& subject,
+                                      answers::Script::Observer observer) const {
+    answers::Script script(family_.name, case_.data, case_.layout, subject.run,
+                           std::move(observer));
+    family_.run(script);
+    return script.answer();
+  }
+
+  [[nodiscard]] Outcome judged(const Subject& subject, const std::string& answer) const {
+    Tally tally(subject);
+    const auto judge = [&](const OperatorCall& call, const Results& results) {
+      const Examination found = examined(call, results, subject, true);
+      if (found.basis == Basis::rule) tally.add_settled({found.judgement, found.errors}, "");
+    };
+    if (answer_of(subject, judge) != answer) tally.note_unrepeatable();
+    if (const std::string_view known = answers::known_answer(family_.name, case_.data);
+        answer != known) {
+      tally.add_bug(case_.bare_call(),
+                    fmt::format("{} promises the hash {}, but the results have {}",
+                                portable::kPromise, known, answer),
+                    Evidence::replay);
+    }
+    Outcome outcome = tally.outcome();
+    outcome.output_hash = answer;
+    return outcome;
+  }
+
+  Case case_;
+  answers::Family family_;
+  std::map<std::string, Outcome> outcomes_;
 };
 
 // The weights are float32. A case of a 16-bit format runs under autocast.
@@ -144,6 +193,9 @@ class Model final : public Procedure {
 }  // namespace
 
 std::unique_ptr<Procedure> prepare_layer(const Case& c) { return std::make_unique<Layer>(c); }
+std::unique_ptr<Procedure> prepare_known_answers(const Case& c) {
+  return std::make_unique<KnownAnswers>(c);
+}
 std::unique_ptr<Procedure> prepare_model(const Case& c) { return std::make_unique<Model>(c); }
 
 }  // namespace samebits

@@ -48,6 +48,7 @@ TEST(Catalog, InputsKeepTheirBits) {
   Hash kernels;
   Hash programs;
   for (const Case& c : select_cases({})) {
+    if (c.operation == kKnownAnswers) continue;  // their answers pin their inputs too
     const bool is_program =
         c.suite() == "layers" || (c.is_training() && c.operation != "train_mlp");
     (is_program ? programs : kernels).add(c.id()).add(prepare(c)->input_hash());

@@ -1,6 +1,10 @@
 samebits_library(kernel_samples
   SOURCES known_answers.cpp samples.cpp simulated_gpu.cpp
-  PUBLIC samebits_cpu_kernels)
+  PUBLIC samebits_answers samebits_cpu_kernels)
+
+# tests/python/test_portable_arm.py builds it for aarch64 too.
+add_executable(print_answers print_answers.cpp)
+target_link_libraries(print_answers PRIVATE samebits_kernel_samples)
 
 samebits_test(kernel_arithmetic
   SOURCES adam_test.cpp half_test.cpp random_test.cpp same_bits_test.cpp sums_test.cpp
