@@ -42,6 +42,8 @@ struct Difference {
   Facts figures;                      // the numbers in `detail`, for scripts
   // Values changed between two calls that were seen. Another process's root may explain that.
   bool from_unseen = false;
+  // The sides that `samebits portable` would rid of it.
+  Both<bool> wants_portable{};
 
   [[nodiscard]] int gravity() const { return samebits::gravity(verdict, !requested_by.empty()); }
 };

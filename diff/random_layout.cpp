@@ -152,6 +152,7 @@ bool explain_layout(const Both<MadeCall>& calls, Difference& difference) {
   difference.cause = "rng-layout";
   difference.detail += " That is hardware, not a mistake.";
   difference.remedy = layout_remedy(*calls[0].call);
+  difference.wants_portable = {true, true};
   return true;
 }
 

@@ -52,6 +52,18 @@ std::string remedy_for(const Both<MadeCall>& calls, const Equalising& equal,
          "(strides, channels_last, alignment), or by timing, as with cudnn.benchmark.";
 }
 
+// No other setting matters to the portable kernels.
+void advise_on_portable(const Both<Setup>& setups, Difference& difference) {
+  difference.wants_portable = {!is_portable(setups[0]), !is_portable(setups[1])};
+  difference.remedy =
+      std::ranges::all_of(setups, is_portable)
+          ? "Both ran under `samebits portable`, so this call is a gap that was allowed: run "
+            "without --allow-gaps to have each named. If it is none, compare the two machines "
+            "with `samebits run --suite portable`."
+          : fmt::format("Only {} ran under `samebits portable`. Run both under it.",
+                        kSideNames[is_portable(setups[0]) ? 0 : 1]);
+}
+
 }  // namespace
 
 void explain_rounding(const Both<MadeCall>& calls, Difference& difference) {
@@ -83,6 +95,8 @@ void explain_rounding(const Both<MadeCall>& calls, Difference& difference) {
     difference.figures["a." + change.name] = change.from;
     difference.figures["b." + change.name] = change.to;
   }
+  if (std::ranges::any_of(setups, is_portable)) return advise_on_portable(setups, difference);
+  if (!a.operation.starts_with("keras::")) difference.wants_portable = {true, true};
   const Equalising equal = equalising(setups);
   if (!equal.variables.empty()) difference.figures["variables"] = equal.variables;
   difference.remedy = remedy_for(calls, equal, difference.cause);

@@ -201,6 +201,8 @@ class Equaliser {
 
 }  // namespace
 
+bool is_portable(const Setup& setup) { return fact(setup.device.switches, "portable") == "on"; }
+
 std::vector<SettingChange> differing_settings(const Both<Setup>& setups) {
   const auto run_of = [](const Setup& setup) {
     return RunRecord{.machine = setup.heading->machine, .environment = setup.heading->environment};

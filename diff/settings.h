@@ -13,6 +13,9 @@ struct Setup {
   Description device;
 };
 
+// Whether the call ran under `samebits portable`.
+bool is_portable(const Setup& setup);
+
 // From A to B, without those that cannot change a result, such as the kernel's release.
 std::vector<SettingChange> differing_settings(const Both<Setup>& setups);
 

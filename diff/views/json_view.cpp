@@ -76,7 +76,8 @@ std::string diff_json(const Outcome& outcome, const Traces& traces, const ViewOp
             {"differences", Json::array()},
             {"apart", Json::array()},
             {"compared", Json::array()},
-            {"unread", outcome.unread}};
+            {"unread", outcome.unread},
+            {"portable", portable_commands(outcome, traces, options)}};
   for (const Difference& one : outcome.differences)
     json["differences"].push_back(json_of(one, options));
   for (const Aside& aside : outcome.asides) {

@@ -81,6 +81,11 @@ std::string diff_page(const Outcome& outcome, const Traces& traces, const ViewOp
                              "Each is a root: no earlier difference explains it.",
                              differences_markup(outcome, options)});
   }
+  if (const auto commands = portable_commands(outcome, traces, options); !commands.empty()) {
+    Markup blocks;
+    for (const std::string& command : commands) blocks += command_block(command);
+    page.sections.push_back({"portable", "Same bits", "Ending it", kPortableOffer, blocks});
+  }
   page.sections.push_back(
       {"drift", "Drift", "Drift by step",
        "The distance between the runs' parameters is relative to their norm, and estimated from "

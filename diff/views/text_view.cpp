@@ -73,7 +73,12 @@ std::string diff_text(const Outcome& outcome, const Traces& traces, const ViewOp
   std::vector<std::string> asides;
   asides.reserve(outcome.asides.size());
   for (const Aside& aside : outcome.asides) asides.push_back(aside_text(aside));
-  return screen_of({fixed(head), differences_section(outcome, options),
+  Lines offer;
+  for (const std::string& command : portable_commands(outcome, traces, options)) {
+    if (offer.empty()) offer = wrapped(kPortableOffer, {}, options);
+    offer.push_back({"  " + command});  // whole, to be pasted
+  }
+  return screen_of({fixed(head), differences_section(outcome, options), fixed(offer),
                     notes_section("", coverage_texts(outcome), options),
                     notes_section("Not seen or read", outcome.unread, options),
                     notes_section("Listed apart", asides, options)},

@@ -127,6 +127,19 @@ std::string command_text(const std::string& command, const ViewOptions& options)
   return std::string(command).replace(at, kName.size(), command_line(options.program, {}));
 }
 
+std::vector<std::string> portable_commands(const Outcome& outcome, const Traces& traces,
+                                           const ViewOptions& options) {
+  std::vector<std::string> commands;
+  for (const std::size_t side : {0, 1}) {
+    if (outcome.gravest() == nullptr || !outcome.gravest()->wants_portable[side]) continue;
+    std::vector<std::string> words{"portable", "--"};
+    std::ranges::copy(traces[side]->heading.command, std::back_inserter(words));
+    const std::string command = command_line(options.program, words);
+    if (std::ranges::count(commands, command) == 0) commands.push_back(command);
+  }
+  return commands;
+}
+
 std::vector<std::string> coverage_texts(const Outcome& outcome) {
   Compared all;
   const Compared* farthest = nullptr;

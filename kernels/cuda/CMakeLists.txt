@@ -52,6 +52,19 @@ target_compile_options(samebits_cuda_kernels PRIVATE
   "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;--ftz=false;--prec-div=true;--prec-sqrt=true>"
   "$<$<COMPILE_LANGUAGE:CUDA>:-Wno-deprecated-gpu-targets>")
 
+# For tests/kernels/native/ptx_test.cpp: the kernels as they are built, and as they must not be.
+if(SAMEBITS_TESTS)
+  foreach(name samebits_ptx samebits_careless_ptx)
+    add_library(${name} OBJECT launch.cu)
+    target_link_libraries(${name} PRIVATE samebits_settings random123::headers)
+    set_target_properties(${name} PROPERTIES
+      CUDA_PTX_COMPILATION ON CUDA_ARCHITECTURES ${least_capability}-virtual)
+  endforeach()
+  target_compile_options(samebits_ptx PRIVATE
+    $<TARGET_PROPERTY:samebits_cuda_kernels,COMPILE_OPTIONS>)
+  target_compile_options(samebits_careless_ptx PRIVATE --use_fast_math -Wno-deprecated-gpu-targets)
+endif()
+
 add_executable(samebits-cuda-worker worker.cpp survey.cpp)
 target_link_libraries(samebits-cuda-worker PRIVATE samebits_cuda_host samebits_cuda_kernels)
 

@@ -37,13 +37,27 @@ SAMEBITS_FORMULA float fused(float a, float b, float c) { return std::fma(a, b, 
 SAMEBITS_FORMULA double fused(double a, double b, double c) { return std::fma(a, b, c); }
 SAMEBITS_FORMULA float root(float x) { return std::sqrt(x); }
 SAMEBITS_FORMULA double root(double x) { return std::sqrt(x); }
-// These two are exact, so every C library agrees.
-SAMEBITS_FORMULA float leftover(float a, float b) { return std::fmod(a, b); }
-SAMEBITS_FORMULA double leftover(double a, double b) { return std::fmod(a, b); }
 SAMEBITS_FORMULA float whole_part(float x) { return std::trunc(x); }
 SAMEBITS_FORMULA double whole_part(double x) { return std::trunc(x); }
 SAMEBITS_FORMULA std::uint64_t bits_of(double x) { return bits_as<std::uint64_t>(x); }
 SAMEBITS_FORMULA double double_of(std::uint64_t bits) { return bits_as<double>(bits); }
+
+// C's fmod, by long division, in which every step is exact. CUDA's own divides approximately.
+SAMEBITS_PORTABLE inline double leftover(double a, double b) {
+  double rest = std::fabs(a);
+  const double unit = std::fabs(b);
+  if (!(rest < __builtin_huge_val() && unit > 0)) return __builtin_nan("");
+  double step = unit;
+  while (2 * step <= rest) step *= 2;
+  for (; rest >= unit; step /= 2) {
+    if (rest >= step) rest -= step;
+  }
+  return std::copysign(rest, a);
+}
+
+SAMEBITS_FORMULA float leftover(float a, float b) {
+  return static_cast<float>(leftover(double{a}, double{b}));
+}
 
 template <class V, class = void>
 struct Lane {

@@ -8,10 +8,12 @@ import subprocess
 import pytest
 from record_support import (
     EXAMPLES,
+    PYTHON,
     answer,
     diff,
     in_folder,
     needs_torch,
+    record,
     record_example,
     record_script,
     roots,
@@ -65,6 +67,24 @@ def test_other_settings_are_rounding_and_the_remedy_makes_the_runs_identical(her
     advised = dict(word.split("=") for word in shlex.split(first["figures"]["variables"]))
     record_example(here, "fixed.trace", "arithmetic.py", env={**settings, **advised})
     assert diff(here, plain, "fixed.trace")["verdict"] == "identical"
+
+
+def test_rounding_offers_the_portable_command_which_makes_the_runs_identical(here, folder, plain):
+    record_example(here, "isa.trace", "arithmetic.py", env=OTHER_ISA)
+    (offer,) = diff(here, plain, "isa.trace")["portable"]
+    assert shlex.split(offer) == ["samebits", "portable", "--", PYTHON, f"{EXAMPLES}/arithmetic.py"]
+    assert f"\n  {offer}\n" in here("diff", plain, "isa.trace", "--html", "isa.html").stdout
+    assert "samebits portable -- " in (folder / "isa.html").read_text()
+
+    command = os.path.abspath(_executable.executable()), *shlex.split(offer)[1:]
+    record(here, "a-portable.trace", *command, env=PLAIN)
+    record(here, "b-portable.trace", *command, env={**OTHER_ISA, "SAMEBITS_ISA": "scalar"})
+    outcome = diff(here, "a-portable.trace", "b-portable.trace")
+    assert (outcome["verdict"], outcome["portable"]) == ("identical", [])
+
+    mixed = diff(here, "a-portable.trace", plain)
+    assert "Only A ran under `samebits portable`" in mixed["differences"][0]["remedy"]
+    assert mixed["portable"] == [offer]
 
 
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="PyTorch would use one thread")

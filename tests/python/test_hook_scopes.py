@@ -98,7 +98,7 @@ def test_blocks_do_not_nest(blocks):
     assert "being audited already" in blocks[0]["nested"]
 
 
-def test_the_libtorch_example_builds_against_an_installation_and_is_clean(tmp_path):
+def test_the_libtorch_examples_build_against_an_installation_and_work(tmp_path):
     asking = """import sys, torch
 print(sys.prefix, torch.utils.cmake_prefix_path, torch.version.cuda, sep="\\n")"""
     home, torch_path, cuda = subprocess.check_output([PYTHON, "-c", asking], text=True).splitlines()
@@ -113,3 +113,8 @@ print(sys.prefix, torch.utils.cmake_prefix_path, torch.version.cuda, sep="\\n")"
     run("cmake", "--build", tmp_path)
     run(tmp_path / "train", cwd=tmp_path)
     assert "aten::mse_loss_backward" in (tmp_path / "audit.json").read_text()
+
+    other = {"ATEN_CPU_CAPABILITY": "default", "OMP_NUM_THREADS": 1}
+    portable = run(tmp_path / "portable")
+    assert portable.startswith("portable-1 ")
+    assert run(tmp_path / "portable", "scalar", env=other) == portable

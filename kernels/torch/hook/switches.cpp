@@ -3,6 +3,7 @@
 #include <ATen/Context.h>
 #include <ATen/Parallel.h>
 #include <ATen/Version.h>
+#include <ATen/core/dispatch/Dispatcher.h>
 #include <torch/version.h>
 
 #include <array>
@@ -116,6 +117,13 @@ void add_cuda_device(Facts& values, int ordinal) {
   }
 }
 
+// Only the portable kernels' stand-ins sit there (kernels/torch/portable/registry.cpp).
+bool is_portable() {
+  static const c10::OperatorHandle product =
+      c10::Dispatcher::singleton().findSchemaOrThrow("aten::mm", "");
+  return product.hasKernelForDispatchKey(c10::DispatchKey::BackendSelect);
+}
+
 }  // namespace
 
 Description describe_device(const std::string& device) {
@@ -125,6 +133,7 @@ Description describe_device(const std::string& device) {
   const adapter::Read read = [&](const std::string& path) { return values[path]; };
   Description description =
       id.is_cuda() ? adapter::describe_cuda(read) : adapter::describe_cpu(read);
+  if (is_portable()) description.switches["portable"] = "on";
   if (python::is_running()) {
     const std::string version = python::api().version();
     description.libraries["python"] = version.substr(0, version.find(' '));

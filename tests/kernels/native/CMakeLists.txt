@@ -10,6 +10,14 @@ samebits_test(kernel_arithmetic
   SOURCES adam_test.cpp half_test.cpp random_test.cpp same_bits_test.cpp sums_test.cpp
   LIBRARIES samebits_kernel_samples)
 
+samebits_test(portable_operators SOURCES operators_test.cpp products_test.cpp
+  LIBRARIES samebits_kernel_samples)
+
+# `scripts/bench functions` runs it on every float32.
+add_executable(check_functions check_functions.cpp)
+target_link_libraries(check_functions PRIVATE samebits_cpu_kernels mpfr::mpfr)
+add_test(NAME portable_functions COMMAND check_functions 4099)
+
 samebits_test(kernel_workers
   SOURCES cpu_worker_test.cpp real_gpu_test.cpp
   LIBRARIES samebits_kernel_samples samebits_cpu_discovery samebits_cuda_discovery)
@@ -27,4 +35,8 @@ if(TARGET samebits_cuda_host)
     LIBRARIES samebits_cuda_host samebits_cuda_discovery samebits_kernel_samples
     NEEDS simulated_cublas)
   target_compile_definitions(cuda_host_test PRIVATE SIMULATED_CUBLAS="$<TARGET_FILE:simulated_cublas>")
+
+  samebits_test(ptx SOURCES ptx_test.cpp NEEDS samebits_ptx samebits_careless_ptx)
+  target_compile_definitions(ptx_test PRIVATE BUILT_PTX="$<TARGET_OBJECTS:samebits_ptx>"
+    CARELESS_PTX="$<TARGET_OBJECTS:samebits_careless_ptx>")
 endif()

@@ -60,6 +60,7 @@ inline void expect_family_works(Backend& backend, const BackendSpec& spec) {
   for (const Layout layout : kLayouts) {
     if (!spec.promise.empty()) {
       EXPECT_EQ(answers_of(run, layout), known_answers());
+      EXPECT_EQ(operator_answers_of(run, layout), known_operator_answers());
       continue;
     }
     for (const std::string& operation : spec.operations) {

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/hash.h"
+#include "suites/answers/script.h"
 
 namespace samebits::test {
 namespace {
@@ -101,6 +102,16 @@ const std::vector<Call>& sample_calls(Format format, Layout layout) {
   return made.try_emplace({format, layout}, format, layout).first->second.all();
 }
 
+template <class Answer>
+Answers by_family(Answer answer) {
+  Answers all;
+  for (const answers::Family& family : answers::families()) {
+    for (const Data data : answers::kData)
+      all[std::string(family.name) + "/" + std::string(name_of(data))] = answer(family, data);
+  }
+  return all;
+}
+
 }  // namespace
 
 Tensor sample(std::string_view name, Format format, const Shape& shape, Data data, Layout layout) {
@@ -144,6 +155,20 @@ Answers answers_of(const Run& run, Layout layout) {
   Answers answers;
   for (const auto& [name, hash] : hashes) answers[name] = hash.text();
   return answers;
+}
+
+Answers operator_answers_of(const Run& run, Layout layout) {
+  return by_family([&](const answers::Family& family, Data data) {
+    answers::Script script(family.name, data, layout, run);
+    family.run(script);
+    return script.answer();
+  });
+}
+
+Answers known_operator_answers() {
+  return by_family([](const answers::Family& family, Data data) {
+    return answers::known_answer(family.name, data);
+  });
 }
 
 }  // namespace samebits::test

@@ -32,4 +32,8 @@ Answers answers_of(const Run& run, Layout layout);
 // What "portable-1" means, for any layout.
 Answers known_answers();
 
+// The same for the operators (suites/answers/), by "family/data".
+Answers operator_answers_of(const Run& run, Layout layout);
+Answers known_operator_answers();
+
 }  // namespace samebits::test
