@@ -145,17 +145,26 @@ struct Integers {
   template <class Real>
   SAMEBITS_PORTABLE void run(Index index) const {
     const philox4x32_ctr_t words = draw.words(index);
-    std::uint64_t above = Draw::pair(words, 0);
-    if (count != 0) {
-      above = static_cast<std::uint64_t>(
-          ((static_cast<__uint128_t>(Draw::pair(words, 2)) << 64) | above) % count);
-    }
+    const std::uint64_t above = count == 0 ? Draw::pair(words, 0) : remainder_of(words);
     const auto value = static_cast<std::int64_t>(static_cast<std::uint64_t>(least) + above);
     if (is_floating(out.storage)) {
       out.write(index, static_cast<double>(value));
     } else {
       out.store_integer(out.offset_of(index), value);
     }
+  }
+
+  // By words, or else by bits. nvcc's own 128-bit division starts from an approximate reciprocal.
+  [[nodiscard]] SAMEBITS_PORTABLE std::uint64_t remainder_of(const philox4x32_ctr_t& words) const {
+    std::uint64_t rest = Draw::pair(words, 2) % count;
+    if (count >> 32 == 0)
+      return (((((rest << 32) | words.v[1]) % count) << 32) | words.v[0]) % count;
+    for (int bit = 63; bit >= 0; --bit) {
+      const bool carries = rest >> 63 != 0;
+      rest = (rest << 1) | ((Draw::pair(words, 0) >> bit) & 1);
+      if (carries || rest >= count) rest -= count;
+    }
+    return rest;
   }
 };
 

@@ -16,7 +16,7 @@ pytestmark = needs_torch
 
 MODELS = "mlp", "cnn", "transformer"
 # Of portable-1. PyTorch's Python decides what is called, so a release of it could change them.
-KNOWN = {"mlp": "MLP", "cnn": "CNN", "transformer": "TRANSFORMER"}
+KNOWN = {"mlp": "5e77b022fda17e7d", "cnn": "840b474be513c1c1", "transformer": "b064d6c0e57393e5"}
 ENDING = re.compile(r"(\w+): loss (\S+), accuracy (\S+)%, weights (\w+)")
 MODELS_PYTHON = os.environ.get("SAMEBITS_MODELS_PYTHON")
 OFFLINE = {"HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}

@@ -7,6 +7,7 @@
 #include <ATen/ops/full.h>
 #include <ATen/ops/native_dropout.h>
 #include <ATen/ops/norm_except_dim.h>
+#include <ATen/ops/ones_like.h>
 #include <ATen/ops/searchsorted.h>
 
 #include <cmath>
@@ -35,18 +36,15 @@ bool replaced_by(Stack& stack) {
   return true;
 }
 
+template <bool kInPlace>
 std::vector<Tensor> dropout(Given given) {
   const Tensor& x = given[0].toTensor();
   const double p = given[1].toDouble();
   TORCH_CHECK(p >= 0 && p <= 1, "dropout probability has to be between 0 and 1, but got ", p);
   if (p == 0 || !given[2].toBool() || x.sym_numel() == 0) return {x};
-  return {std::get<0>(at::native_dropout(x, p, true))};
-}
-
-std::vector<Tensor> dropout_in_place(Given given) {
-  const Tensor& x = given[0].toTensor();
-  const Tensor dropped = dropout(given).front();
-  return {dropped.is_same(x) ? x : x.copy_(dropped)};
+  // A copy back into x would add a zero to the gradient, and so lose the sign of its zeros.
+  const Tensor dropped = std::get<0>(at::native_dropout(kInPlace ? at::ones_like(x) : x, p, true));
+  return {kInPlace ? x.mul_(dropped) : dropped};
 }
 
 Tensor for_each_query_head(const Tensor& x, const Tensor& query) {
@@ -169,8 +167,8 @@ bool stably(Stack& stack) {
 
 std::span<const Route> routes() {
   static constexpr std::array kRoutes{
-      Route{"aten::dropout", "", replaced_by<3, dropout>},
-      Route{"aten::dropout_", "", replaced_by<3, dropout_in_place>},
+      Route{"aten::dropout", "", replaced_by<3, dropout<false>>},
+      Route{"aten::dropout_", "", replaced_by<3, dropout<true>>},
       Route{"aten::scaled_dot_product_attention", "", replaced_by<8, attention>},
       Route{"aten::rms_norm", "", replaced_by<4, rms_norm>},
       Route{"aten::_weight_norm", "", replaced_by<3, weight_norm>},

@@ -111,6 +111,7 @@ TEST(Operators, KnownAnswersReachEveryKernelFormulaAndTask) {
   const test::Run run = run_on(watcher);
   std::set<std::string_view> missed;
   for (const operators::Kernel& kernel : operators::kernels()) missed.insert(kernel.name);
+  missed.erase("index_copy");  // it only has PyTorch write in order
   operator_answers_of(
       [&](const Call& call) {
         if (call.operation == "operator") {
@@ -127,6 +128,17 @@ TEST(Operators, KnownAnswersReachEveryKernelFormulaAndTask) {
 #undef SAMEBITS_SEEK
   EXPECT_THAT(missed, IsEmpty());
   EXPECT_EQ(watcher.kinds.size(), std::variant_size_v<portable::Task>);
+}
+
+TEST(Operators, DrawnIntegersAreRemaindersOfAll128Bits) {
+  Random random("counts");
+  for (int trial = 0; trial < 10000; ++trial) {
+    const portable::Integers task{.count = std::max<std::uint64_t>(random.bits() >> trial % 64, 1)};
+    const philox4x32_ctr_t words = task.draw.words(trial);
+    const __uint128_t bits =
+        (__uint128_t{portable::Draw::pair(words, 2)} << 64) | portable::Draw::pair(words, 0);
+    ASSERT_EQ(task.remainder_of(words), static_cast<std::uint64_t>(bits % task.count));
+  }
 }
 
 TEST(Operators, TheRemainderIsThatOfC) {
