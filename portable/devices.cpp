@@ -116,10 +116,12 @@ const cuda::Module& cuda_module() {
     dladdr(reinterpret_cast<void*>(&serve), &self);
     const auto file = std::filesystem::path(self.dli_fname).parent_path() /
                       "../libexec/samebits/libsamebits-cuda.so";
+    if (!std::filesystem::exists(file)) return nullptr;
     void* const library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
-    return library == nullptr
-               ? nullptr
-               : static_cast<const cuda::Module*>(dlsym(library, "samebits_cuda_module"));
+    void* const module = library == nullptr ? nullptr : dlsym(library, "samebits_cuda_module");
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps the text for each thread
+    if (module == nullptr) throw Error(std::string("cannot load the CUDA kernels: ") + dlerror());
+    return static_cast<const cuda::Module*>(module);
   }();
   if (loaded == nullptr)
     throw Unsupported("CUDA, since samebits was built without it (see samebits doctor)");

@@ -33,8 +33,15 @@ struct GpuThread {
   }
 };
 
+// Without it, each thread would copy the whole task to its local memory.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 700
+#define SAMEBITS_SHARED_BY_ALL __grid_constant__
+#else
+#define SAMEBITS_SHARED_BY_ALL
+#endif
+
 template <class Real, class Task>
-__global__ void __launch_bounds__(kSlots) entry(const Task task) {
+__global__ void __launch_bounds__(kSlots) entry(const SAMEBITS_SHARED_BY_ALL Task task) {
   __shared__ typename Kernel<Task, Real>::Shared shared;
   run_jobs<Real>(task, shared, GpuThread{threadIdx.x, blockDim.x, blockIdx.x, gridDim.x});
 }

@@ -1,4 +1,5 @@
 // Arithmetic, functions and activations: one formula (kernels/portable/formulas.inc) each.
+#include <algorithm>
 #include <numbers>
 #include <variant>
 
@@ -73,6 +74,14 @@ void logit(Context& c) {
   const double low = std::max(eps, 0.0);
   give_map(c, Formula::logit_backward,
            {c.array("grad_output"), x, low, 1 - low, eps < 0 ? portable::scalar::kNan : 0.0});
+}
+
+void round_to_decimals(Context& c) {
+  const Index decimals = std::clamp<Index>(c.integer("decimals"), -400, 400);
+  double unit = 1;
+  for (Index i = 0; i < std::abs(decimals); ++i) unit *= 10;
+  give_map(c, Formula::round_to,
+           {c.array("self"), decimals < 0 ? 1 : unit, decimals < 0 ? unit : 1});
 }
 
 bool uses_tanh(const Context& c) {
@@ -164,6 +173,11 @@ Kernels elementwise_kernels() {
       function("atan2", atan2, kX, "other"),
       function("sinh", sinh, kX),
       function("cosh", cosh, kX),
+      function("asinh", asinh, kX),
+      function("acosh", acosh, kX),
+      function("atanh", atanh, kX),
+      function("hypot", hypot, kX, "other"),
+      {"round", Typing::uniform, round_to_decimals},
       function("logaddexp", logaddexp, kX, "other"),
       {"logit", Typing::floating, operators::logit},
       {"logit_backward", Typing::floating, operators::logit},
@@ -208,7 +222,9 @@ Kernels elementwise_kernels() {
       function("softplus_backward", softplus_backward, kG, kX, "beta", "threshold"),
       {"log_sigmoid_forward", Typing::floating,
        [](Context& c) {
-         c.give(map(c, log_sigmoid, {c.array("self")}));
+         const Array out = c.allocate(c.array("self").shape);  // contiguous, as in PyTorch
+         map_to(c, out, log_sigmoid, {c.array("self")});
+         c.give(out);
          c.give(c.allocate(dims_of({0})));
        }},
       function("log_sigmoid_backward", log_sigmoid_backward, kG, kX),

@@ -100,6 +100,30 @@ void product(Context& c) {
   give_reduced(c, result);
 }
 
+// Counted on the host, with the bins found in double.
+void histogram(Context& c) {
+  const Index bins = c.integer("bins");
+  const std::vector<double> values = c.read_reals(c.array("self"));
+  double low = c.real("min");
+  double high = c.real("max");
+  if (low == high && !values.empty()) {
+    low = c.read_reals(least(c, c.array("self"), reduced_axes(c))).front();
+    high = c.read_reals(largest(c, c.array("self"), reduced_axes(c))).front();
+  }
+  const double margin = low == high ? 1 : 0;
+  low -= margin;
+  high += margin;
+  require(bins > 0 && low < high && high - low < kInfinity,
+          "expected some bins, and a finite range, but got {} from {} to {}", bins, low, high);
+  std::vector<double> counts(static_cast<std::size_t>(bins));
+  for (const double x : values) {
+    if (!(x >= low && x <= high)) continue;
+    const auto bin = static_cast<std::size_t>((x - low) * static_cast<double>(bins) / (high - low));
+    ++counts[std::min(bin, counts.size() - 1)];
+  }
+  c.give(copy_of(c, c.upload(counts)));
+}
+
 }  // namespace
 
 Kernels reduction_kernels() {
@@ -133,6 +157,7 @@ Kernels reduction_kernels() {
       extreme("aminmax", {least, largest}),
       running("cumsum", false),
       running("cumprod", true),
+      {"histc", Typing::uniform, histogram},
       {"prod", Typing::promoted, product},
   };
 }

@@ -46,22 +46,54 @@ void linear(const Resizing& axis, Index o, Entries& entries) {
   entries.add(o, std::min(left + 1, axis.from - 1), right_share);
 }
 
-// Keys' kernel with a = -3/4.
+// Keys' kernel, at a distance x.
+double keys_weight(double x, double a) {
+  if (x >= 2) return 0;
+  return x <= 1 ? ((((a + 2) * x) - (a + 3)) * x * x) + 1
+                : (((((a * x) - (5 * a)) * x) + (8 * a)) * x) - (4 * a);
+}
+
 void cubic(const Resizing& axis, Index o, Entries& entries) {
   const double source = axis.source_of(o);
   for (int tap = -1; tap <= 2; ++tap) {
     const double place = std::floor(source) + tap;
-    const double x = std::abs(source - place);
-    entries.add(
-        o, axis.within(place),
-        x <= 1 ? (((1.25 * x) - 2.25) * x * x) + 1 : (((((-0.75 * x) + 3.75) * x) - 6) * x) + 3);
+    entries.add(o, axis.within(place), keys_weight(std::abs(source - place), -0.75));
   }
+}
+
+// When shrinking, the filter widens with the step. Its weights are scaled to add up to 1.
+template <bool kCubic>
+void antialiased(const Resizing& axis, Index o, Entries& entries) {
+  const double between_corners =
+      axis.to > 1 ? static_cast<double>(axis.from - 1) / static_cast<double>(axis.to - 1) : 0;
+  const double step = axis.corners ? between_corners : axis.step;
+  const double width = std::max(step, 1.0);
+  const double centre = step * (static_cast<double>(o) + 0.5);
+  const double reach = kCubic ? 2 * width : width;
+  const std::size_t first = entries.weights.size();
+  double total = 0;
+  for (Index i = axis.within(centre - reach + 0.5); i <= axis.within(centre + reach - 0.5); ++i) {
+    const double x = std::abs(static_cast<double>(i) + 0.5 - centre) / width;
+    entries.add(o, i, kCubic ? keys_weight(x, -0.5) : std::max(1 - x, 0.0));
+    total += entries.weights.back();
+  }
+  for (double& weight : std::span(entries.weights).subspan(first)) weight /= total;
+}
+
+// PyTorch's kernels for bytes go by the instruction set. These round once, halves upwards.
+Array in_bytes(Context& c, const Array& x) {
+  const Array out = c.allocate(x.shape, Storage::uint8);
+  map_to(c, out, Formula::clamp, {map(c, Formula::add, {x, 0.5, 1.0}), 0.0, 255.0});
+  return out;
 }
 
 Kernel interpolating(std::string_view name, int space, Interpolation interpolation) {
   const auto run = [=](Context& c) {
     const bool backward = c.has("grad_output");
-    const Array& x = c.reals(backward ? "grad_output" : "self");
+    const Array& x = c.array(backward ? "grad_output" : "self");
+    const bool of_bytes = x.storage == Storage::uint8;
+    if (!of_bytes && !settle_format(c, Typing::uniform))
+      return c.leave_to_library(Reply::Outcome::exact);
     const Dims from = space_of(backward ? c.integers("input_size") : x.shape, space);
     const Dims to = c.integers("output_size", space);
     constexpr std::array kScales{"scales_d", "scales_h", "scales_w"};
@@ -78,10 +110,10 @@ Kernel interpolating(std::string_view name, int space, Interpolation interpolati
       maps.push_back({from[d], to[d], {}});
       for (Index o = 0; o < to[d]; ++o) interpolation(axis, o, maps.back().entries);
     }
-    c.give(with_channels_last(c, apply_maps(c, x, backward ? transposed(maps) : maps),
-                              is_channels_last(x)));
+    const Array out = apply_maps(c, x, backward ? transposed(maps) : maps);
+    c.give(with_channels_last(c, of_bytes ? in_bytes(c, out) : out, is_channels_last(x)));
   };
-  return {name, Typing::uniform, run};
+  return {name, Typing::own, run};
 }
 
 Kernel unpadding(std::string_view name, int space, bool reflects) {
@@ -186,6 +218,10 @@ Kernels resampling_kernels() {
       interpolating("upsample_trilinear3d_backward", 3, linear),
       interpolating("upsample_bicubic2d", 2, cubic),
       interpolating("upsample_bicubic2d_backward", 2, cubic),
+      interpolating("_upsample_bilinear2d_aa", 2, antialiased<false>),
+      interpolating("_upsample_bilinear2d_aa_backward", 2, antialiased<false>),
+      interpolating("_upsample_bicubic2d_aa", 2, antialiased<true>),
+      interpolating("_upsample_bicubic2d_aa_backward", 2, antialiased<true>),
       unpadding("reflection_pad1d_backward", 1, true),
       unpadding("reflection_pad2d_backward", 2, true),
       unpadding("reflection_pad3d_backward", 3, true),

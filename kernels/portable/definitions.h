@@ -41,6 +41,7 @@
   X(squared_error, 2, native)                \
   X(copy_index, 1, widened)                  \
   X(reciprocal_root, 2, widened)             \
+  X(round_to, 3, native)                     \
   X(elu_result_backward, 5, widened)         \
   X(logit_backward, 5, widened)              \
   X(hardsigmoid, 1, widened)                 \
@@ -66,6 +67,10 @@
   X(atan2, 2, approximate)                   \
   X(sinh, 1, approximate)                    \
   X(cosh, 1, approximate)                    \
+  X(asinh, 1, approximate)                   \
+  X(acosh, 1, approximate)                   \
+  X(atanh, 1, approximate)                   \
+  X(hypot, 2, approximate)                   \
   X(logaddexp, 2, approximate)               \
   X(logit, 3, approximate)                   \
   X(tanh, 1, approximate)                    \

@@ -23,6 +23,9 @@ SAMEBITS_FORMULA V maximum(V a, V b) {
 #include "kernels/portable/functions.inc"
 // The formulas use those functions.
 #include "kernels/portable/formulas.inc"
+// And these use both.
+#include "kernels/portable/activations.inc"
+#include "kernels/portable/losses.inc"
 
 // Apply<Formula::name>::to(inputs) calls the function of that name.
 template <portable::Formula kFormula>

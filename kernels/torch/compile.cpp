@@ -75,7 +75,7 @@ const std::vector<Words> kBindingUnits{
     {"kernels/torch/portable/standins.cpp", "kernels/torch/portable/registry.cpp",
      "kernels/torch/hook/frames.cpp"},
     {"kernels/torch/portable/calls.cpp", "kernels/torch/portable/resources.cpp",
-     "kernels/torch/portable/routes.cpp"},
+     "kernels/torch/portable/recurrent.cpp", "kernels/torch/portable/routes.cpp"},
 };
 
 const std::vector<Words>& units_of(Part part) {

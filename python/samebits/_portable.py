@@ -80,4 +80,5 @@ def portable(*, allow_gaps: bool = False, isa: str | None = None) -> Iterator[Po
         result = Portable(scope.contents.promise.decode(), scope.contents.isa.decode())
         undo.callback(conclude, scope, result, allow_gaps)
         attach(undo)
+        startup().pass_on(undo, allow_gaps, result.isa)
         yield result

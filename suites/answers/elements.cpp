@@ -22,6 +22,7 @@ void run_arithmetic(Script& s) {
   s.call("div.Tensor_mode", pair + Arguments{{"rounding_mode", std::string("trunc")}});
   s.call("mul_.Scalar", {pair[0], {"other", 0.1}});
   s.call("reciprocal", {pair[0]});
+  for (const int decimals : {-1, 2}) s.call("round.decimals", {pair[0], {"decimals", decimals}});
   for (const char* name : {"addcmul", "addcdiv"}) {
     s.call(name, {pair[0],
                   {"tensor1", s.reals(kMatrix, Data::ordinary)},
@@ -41,12 +42,13 @@ void run_functions(Script& s) {
   const Named positive{"self", s.magnitudes(kMatrix)};
   const Named fraction{"self", s.fractions(kMatrix)};
   for (const char* name : {"exp", "exp2", "expm1", "log1p", "sin", "cos", "tan", "atan", "sinh",
-                           "cosh", "erf", "erfc"})
+                           "cosh", "asinh", "erf", "erfc"})
     s.call(name, {x});
-  for (const char* name : {"sqrt", "rsqrt", "log", "log2", "log10"}) s.call(name, {positive});
-  for (const char* name : {"asin", "acos", "erfinv", "logit"}) s.call(name, {fraction});
+  for (const char* name : {"sqrt", "rsqrt", "log", "log2", "log10", "acosh"})
+    s.call(name, {positive});
+  for (const char* name : {"asin", "acos", "atanh", "erfinv", "logit"}) s.call(name, {fraction});
   s.call("logit_backward", {{"grad_output", x.value}, fraction, {"eps", 0.2}});
-  for (const char* name : {"atan2", "logaddexp", "xlogy.Tensor"})
+  for (const char* name : {"atan2", "hypot", "logaddexp", "xlogy.Tensor"})
     s.call(name, {x, {"other", s.magnitudes(kMatrix)}});
   for (const double exponent : {0.0, 1.0, 2.0, 3.0, -1.0, 0.5, -0.5, -3.0, 1.75})
     s.call("pow.Tensor_Scalar", {x, {"exponent", exponent}});
@@ -107,6 +109,7 @@ void run_reductions(Script& s) {
   for (const char* name : {"max", "min", "aminmax"}) s.call(name, {x});
   for (const char* name : {"cumsum", "cumprod"}) s.call(name, {x, {"dim", 1}});
   s.call("prod.dim_int", {x, {"dim", 0}, {"keepdim", false}});
+  s.call("histc", {x, {"bins", 7}, {"min", -1}, {"max", 2}});
   s.call("trace", {{"self", s.reals({40, 41})}});
   for (const int dim : {1, 2}) {
     const Named g{"grad_output", s.reals({5, 37, 41}, Data::ordinary)};

@@ -62,8 +62,11 @@ def libraries_of(binary):
 def assert_self_contained(prefix):
     for binary in binaries_in(prefix):
         libraries = libraries_of(binary)
-        assert libraries, binary
-        assert {path.parent for path in libraries.values()} == {prefix.resolve() / "lib/samebits"}
+        # The CUDA module needs none of ours.
+        folders = (
+            set() if binary.name == "libsamebits-cuda.so" else {prefix.resolve() / "lib/samebits"}
+        )
+        assert {path.parent for path in libraries.values()} == folders, binary
     assert "libmpfr-samebits.so.6" in libraries_of(prefix / "bin/samebits")
 
 

@@ -100,7 +100,7 @@ def test_bad_usage_is_status_2(samebits, arguments, complaint):
 
 
 BLOCKS = """
-import threading
+import os, subprocess, sys, threading
 
 @torch.library.custom_op("mine::twice", mutates_args=())
 def twice(x: torch.Tensor) -> torch.Tensor:
@@ -126,8 +126,27 @@ def drawn():
     torch.manual_seed(0)
     return bits(torch.randn(300, 300).softmax(1).sum(0))
 
+def stale_graph(name):
+    weight = nn.Parameter(torch.ones(2))
+    loss = (weight * weight).sum()
+    loss.backward(retain_graph=True)
+    getattr(torch.optim, name)([weight]).step()
+    loss.backward()
+
+def scaled_step():
+    weight, scaler = nn.Parameter(torch.ones(2)), torch.amp.GradScaler("cpu")
+    scaler.scale(weight.sum()).backward()
+    scaler.step(torch.optim.SGD([weight], lr=0.5)), scaler.update()
+    return weight.tolist()
+
+class Attending(nn.Module):
+    def forward(self, x):
+        return F.rms_norm(F.scaled_dot_product_attention(x, x, x), [4]).topk(2)[0]
+
 def switches():
-    return [torch.backends.mkldnn.enabled, torch.backends.cudnn.enabled,
+    return [os.environ.get("SAMEBITS_PORTABLE"), os.environ["PYTHONPATH"],
+            torch._C._is_multithreading_enabled(), torch.backends.cpu.get_cpu_capability(),
+            torch.backends.mkldnn.enabled, torch.backends.cudnn.enabled,
             torch.backends.mha.get_fastpath_enabled(), torch.are_deterministic_algorithms_enabled()]
 
 x = torch.rand(4, 4)
@@ -159,6 +178,17 @@ with samebits.portable() as block:
         error_of(lambda: x.sum(5)),
         error_of(lambda: F.nll_loss(x, torch.tensor([0, 1, 2, 9]))),
     ]
+    seen["stale"] = [error_of(lambda: stale_graph(name)) for name in ("SGD", "Adam", "AdamW")]
+    seen["scaled"] = scaled_step()
+    net = nn.Sequential(nn.Conv2d(2, 3, 2), nn.ConvTranspose2d(3, 2, 3), nn.Flatten(2), nn.GRU(25, 4))
+    images = torch.randn(2, 3, 2, 4, 4)
+    seen["traced"] = [bits(f(images[1])[0]) for f in (net, torch.jit.trace(net, images[0]))]
+    seen["exported"] = error_of(lambda: torch.export.export(
+        Attending(), (images[0],), dynamic_shapes=({0: torch.export.Dim("batch", max=9)},), strict=False))
+    child = "import torch; torch.manual_seed(0); print(torch.randn(3).tolist())"
+    seen["child"] = [json.loads(subprocess.check_output([sys.executable, "-c", child]))]
+    torch.manual_seed(0)
+    seen["child"].append(torch.randn(3).tolist())
     torch.set_flush_denormal(True)
     seen["subnormal"] = (torch.tensor([1e-30]) * 1e-10).item()
     f = lambda y: (y @ y).softmax(1).sum(0)
@@ -197,6 +227,23 @@ def test_a_mistake_is_an_error_of_pytorchs_kind_and_no_gap(blocks):
     assert shapes.startswith("RuntimeError: aten::mm: the shapes [4, 4] and [3, 3]")
     assert dimension.startswith("IndexError")
     assert label == "IndexError: aten::nll_loss_forward: Target 9 is out of bounds."
+
+
+def test_a_python_that_the_block_starts_is_portable(blocks):
+    assert blocks["child"][0] == blocks["child"][1]
+
+
+def test_autograd_still_notices_a_step_between_two_backward_passes(blocks):
+    assert all("modified by an inplace operation" in error for error in blocks["stale"])
+
+
+def test_a_loss_scaler_works(blocks):
+    assert blocks["scaled"] == [0.5, 0.5]
+
+
+def test_a_model_can_be_traced_and_exported(blocks):
+    assert blocks["traced"][0] == blocks["traced"][1]
+    assert blocks["exported"] is None
 
 
 def test_nothing_is_flushed_or_compiled(blocks):

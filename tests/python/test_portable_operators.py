@@ -18,6 +18,11 @@ x % 0.75; x.fmod(0.75); x.div(0.75, rounding_mode="floor") * x; x.clone().mul_(y
 x**2; x**3; p**-0.5; p**1.7; p**y; 2**x; p.sqrt(); p.rsqrt(); x.exp(); x.exp2(); x.expm1()
 p.log(); p.log2(); p.log10(); p.log1p(); x.sin(); x.cos(); p.tan(); p.asin(); p.acos(); x.atan()
 x.atan2(p); x.sinh(); x.cosh(); x.tanh(); x.erf(); x.erfc(); p.erfinv(); p.logit(); p.logit(0.3)
+x.asinh(); (p + 1).acosh(); p.atanh(); x.hypot(p); x.round(decimals=1) * y; (x * 64).round(decimals=-1)
+x.detach().histc(5, -1, 1.5) * w(5); x.detach().histc(4) * w(4); x.round(decimals=0) * y
+F.interpolate(x, (3, 5), mode="bilinear", antialias=True); F.interpolate(x, (4, 13), mode="bicubic", antialias=True)
+F.interpolate(x, (3, 11), mode="bilinear", antialias=True, align_corners=True)
+F.interpolate(x, scale_factor=0.6, mode="bicubic", antialias=True)
 x.logaddexp(y); x.xlogy(p); x.sigmoid(); F.relu(x); F.relu6(x * 4); F.leaky_relu(x, 0.2); F.silu(x)
 F.prelu(x, w(6)); F.gelu(x); F.gelu(x, approximate="tanh"); F.elu(x); F.selu(x); F.celu(x, 0.5)
 F.elu(x * 1, inplace=True); F.softplus(x, 2, 3); F.logsigmoid(x); F.mish(x); F.hardswish(x * 2)
@@ -60,7 +65,11 @@ F.interpolate(x, (9, 11), mode="bicubic", align_corners=True); F.interpolate(x[0
 F.interpolate(x[:, None], 5, mode="trilinear"); F.interpolate(x, 5, mode="nearest-exact")
 x * torch.linspace(-1, 2, 8); x * torch.arange(0, 2, 0.25); x.double().sum(1).float()
 torch.lstm_cell(x[0, 0], (w(7, 2), w(7, 2)), w(8, 8), w(8, 2))[0]
-torch.gru_cell(x[0, 0], w(7, 2), w(6, 8), w(6, 2))
+torch.gru_cell(x[0, 0], w(7, 2), w(6, 8), w(6, 2), w(6), w(6))
+layers(nn.LSTM(8, 5, 2, bidirectional=True, batch_first=True), x[0]); layers(nn.RNN(8, 3), x[0])
+layers(nn.LSTM(8, 5, 2, False, proj_size=3), x[0], [6, 2, 4, 4, 1, 3, 5]); layers(nn.GRU(8, 3), x[0, 0])
+layers(nn.GRU(8, 3, 2, bidirectional=True), x[0], [6, 2, 4, 4, 1, 3, 5])
+layers(nn.RNN(8, 3, 2, "relu", bidirectional=True), x[0], [3, 3, 3, 2, 2, 1, 1])
 """
 
 PROGRAM = """
@@ -75,10 +84,17 @@ def results_of(expression, dtype):
         leaves.append(values.to(dtype).view(shape).requires_grad_())
         return leaves[-1]
 
+    def layers(module, x, lengths=None):
+        weights = {name: w(*weight.shape, scale=1) for name, weight in module.named_parameters()}
+        if lengths:
+            x = nn.utils.rnn.pack_padded_sequence(x, lengths, enforce_sorted=False)
+        out, state = torch.func.functional_call(module.to(dtype), weights, (x,))
+        return torch.cat([part.flatten() for part in (out.data if lengths else out, *state)])
+
     shape = 4, 6, 7, 8
     names = {"x": w(*shape, scale=4), "y": w(*shape), "p": w(*shape, scale=0.75, shift=0.5)}
     names["i"] = (torch.arange(1344) ** 2 // 7 % 4).view(shape)
-    out = eval(expression, {"torch": torch, "F": F, "w": w, **names})
+    out = eval(expression, {"torch": torch, "nn": nn, "F": F, "w": w, "layers": layers, **names})
     seed = (torch.arange(out.numel()) % 7 - 2).view(out.shape).to(out.dtype) / 4
     gradients = torch.autograd.grad(out, leaves, seed, allow_unused=True)
     return [out.detach(), *(gradient for gradient in gradients if gradient is not None)]

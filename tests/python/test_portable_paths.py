@@ -7,7 +7,7 @@ from portable_support import PYTHONS, seen_by
 pytestmark = needs_torch
 
 PROGRAM = """
-import io
+import io, threading
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.checkpoint import checkpoint
 from torch.utils.data import DataLoader
@@ -78,6 +78,26 @@ def shuffled(workers):
                         multiprocessing_context="fork" if workers else None)
     return bits(*loader, *loader)
 
+class SaysCuda(torch.Tensor):
+    is_cpu, is_cuda = False, True
+    __torch_function__ = torch._C._disabled_torch_function_impl
+
+def deterministically(kind):
+    def resized(x):
+        x = F.interpolate(x.as_subclass(kind), (11, 13), mode="bilinear")
+        return F.pad(x.as_subclass(kind), (3, 3, 3, 3), "replicate")
+
+    torch.use_deterministic_algorithms(True)
+    assert torch.are_deterministic_algorithms_enabled()
+    ends = with_gradients(resized, (2, 3, 5, 7))
+    torch.use_deterministic_algorithms(False)
+    return ends
+
+def backward_may_move():
+    x = torch.ones(1, requires_grad=True)
+    x.register_hook(lambda _: seen.update(moves=torch._C._is_multithreading_enabled()))
+    x.sum().backward()
+
 groups = {}
 with samebits.portable():
     paths = {"foreach": False}, {"foreach": True}, {"fused": True}
@@ -114,6 +134,8 @@ with samebits.portable():
         lambda f=f: with_gradients(f, (3, 11, 300), (7, 300), (7,))
         for f in (F.linear, lambda x, w, b: F.linear(x.flatten(0, 1), w, b).view(3, 11, 7))
     ]
+    groups["deterministic"] = [lambda k=k: deterministically(k) for k in (torch.Tensor, SaysCuda)]
+    groups["recurrent"] = [lambda: with_gradients(lambda x: nn.LSTM(8, 5, 2, dropout=0.3)(x)[0], (6, 3, 8))]
     groups["fast path"] = [lambda g=g: encoded(g) for g in (True, False)]
     groups["channels last"] = [
         lambda f=f: convolved(f) for f in (torch.contiguous_format, torch.channels_last)
@@ -127,6 +149,13 @@ with samebits.portable():
         "mask": F.dropout,
     }.items():
         groups[f"{name} in any layout"] = [lambda x=x, draw=draw: bits(draw(x)) for x in layouts()]
+    groups["truncated"] = [lambda x=x: bits(nn.init.trunc_normal_(x, std=0.02)) for x in layouts()]
+    groups["bytes"] = [
+        lambda kind=kind: bits((F.interpolate(
+            torch.randint(256, (1, 3, 19, 23)).to(kind), (7, 30), mode="bicubic", antialias=True
+        ) + 0.5).clamp(0, 255).byte())
+        for kind in (torch.uint8, torch.float32)
+    ]
     groups["saved generator"] = [
         lambda how=how: resumed(how) for how in ("", "state", "fork", "other generator")
     ]
@@ -143,6 +172,9 @@ with samebits.portable():
     seen["groups"] = {name: [seeded(work) for work in works] for name, works in groups.items()}
     seen["other seed"] = {name: seeded(works[0], 6) for name, works in groups.items()}
 
+    thread = threading.Thread(target=backward_may_move)
+    thread.start(), thread.join()
+
     torch.manual_seed(0)
     count = 400_000
     normal, uniform = torch.randn(count).double(), torch.rand(count).double()
@@ -155,6 +187,7 @@ with samebits.portable():
         "neighbours": scores(normal[1:] * normal[:-1], 0, 1),
         "next draw": scores(normal * torch.randn(count), 0, 1),
         "uniform": scores(uniform, 0.5, 1 / 12),
+        "truncated": scores(nn.init.trunc_normal_(normal.clone(), 1, 2, 1, 99), 2.595769, 1.45352),
         "kept": scores(kept, 0.7, 0.21),
         "integers": scores(torch.randint(10, (count,)).double(), 4.5, 8.25),
         "exponential": scores(torch.empty(count).exponential_(2).double(), 0.5, 0.25),
@@ -185,6 +218,10 @@ def test_another_seed_gives_other_bits(builds):
 @pytest.mark.skipif(len(PYTHONS) < 2, reason="SAMEBITS_SECOND_PYTHON names no second build")
 def test_two_builds_agree(builds):
     assert builds[0]["groups"] == builds[1]["groups"]
+
+
+def test_a_backward_pass_stays_on_its_callers_thread(builds):
+    assert [seen["moves"] for seen in builds] == [False] * len(builds)
 
 
 def test_draws_follow_their_laws(builds):

@@ -3,6 +3,7 @@
 // They go on the key BackendSelect. Every call passes it just before a device's kernel, so one
 // registration covers all devices and layouts, and PyTorch's own kernels stay within reach.
 #include <ATen/Context.h>
+#include <c10/core/AutogradState.h>
 
 #include <algorithm>
 #include <atomic>
@@ -62,6 +63,21 @@ struct Libraries {
   }
 };
 
+// A GPU's backward pass would run on a thread that numbers new nodes by itself, and those numbers
+// order the sums of gradients. This switch is one thread's; startup/portable.py sees to the others.
+class BackwardInPlace {
+ public:
+  BackwardInPlace() { state().set_multithreading_enabled(false); }
+  BackwardInPlace(const BackwardInPlace&) = delete;
+  BackwardInPlace& operator=(const BackwardInPlace&) = delete;
+  ~BackwardInPlace() { state().set_multithreading_enabled(before_); }
+
+ private:
+  static c10::AutogradState& state() { return c10::AutogradState::get_tls_state(); }
+
+  bool before_ = state().get_multithreading_enabled();
+};
+
 void keep_up();
 
 class Registry {
@@ -114,6 +130,7 @@ class Registry {
 
   c10::Dispatcher& dispatcher_ = c10::Dispatcher::singleton();
   Libraries before_;
+  BackwardInPlace backward_;
   std::unordered_set<c10::OperatorName> met_;
   std::vector<c10::RegistrationHandleRAII> handles_;
 };

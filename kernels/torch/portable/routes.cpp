@@ -14,6 +14,8 @@
 #include <limits>
 #include <numeric>
 
+#include "kernels/torch/portable/recurrent.h"
+
 namespace samebits::binding {
 namespace {
 
@@ -104,7 +106,8 @@ std::vector<Tensor> rms_norm(Given given) {
   std::iota(dims.begin(), dims.end(), -count);
   const Tensor normalised =
       x.mul(x.mul(x).mean(dims, true).add(given[3].isNone() ? least : given[3].toDouble()).rsqrt());
-  return {(weight.defined() ? normalised.mul(weight) : normalised).type_as(input)};
+  const Tensor out = weight.defined() ? normalised.mul(weight) : normalised;
+  return {out.type_as(input).contiguous(input.suggest_memory_format())};
 }
 
 std::vector<Tensor> weight_norm(Given given) {
@@ -156,6 +159,11 @@ std::vector<Tensor> top(Given given) {
   return results;
 }
 
+template <std::vector<Tensor> (*kCompute)(Cell, Given), Cell kCell>
+std::vector<Tensor> with_cell(Given given) {
+  return kCompute(kCell, given);
+}
+
 // `stable` is the second argument.
 template <std::size_t kArguments>
 bool stably(Stack& stack) {
@@ -174,6 +182,16 @@ std::span<const Route> routes() {
       Route{"aten::_weight_norm", "", replaced_by<3, weight_norm>},
       Route{"aten::embedding_bag", "", replaced_by<8, embedding_bag>},
       Route{"aten::embedding_bag", "padding_idx", replaced_by<9, embedding_bag>},
+      Route{"aten::rnn_tanh", "input", replaced_by<9, with_cell<padded_layers, Cell::tanh>>},
+      Route{"aten::rnn_tanh", "data", replaced_by<9, with_cell<packed_layers, Cell::tanh>>},
+      Route{"aten::rnn_relu", "input", replaced_by<9, with_cell<padded_layers, Cell::relu>>},
+      Route{"aten::rnn_relu", "data", replaced_by<9, with_cell<packed_layers, Cell::relu>>},
+      Route{"aten::gru", "input", replaced_by<9, with_cell<padded_layers, Cell::gru>>},
+      Route{"aten::gru", "data", replaced_by<9, with_cell<packed_layers, Cell::gru>>},
+      Route{"aten::lstm", "input", replaced_by<9, with_cell<padded_layers, Cell::lstm>>},
+      Route{"aten::lstm", "data", replaced_by<9, with_cell<packed_layers, Cell::lstm>>},
+      Route{"aten::gru_cell", "", replaced_by<6, with_cell<one_cell, Cell::gru>>},
+      Route{"aten::lstm_cell", "", replaced_by<6, with_cell<one_cell, Cell::lstm>>},
       Route{"aten::topk", "", replaced_by<5, top>},
       Route{"aten::topk", "values", replaced_by<7, top>},
       Route{"aten::sort", "stable", stably<4>},

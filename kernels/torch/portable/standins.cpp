@@ -1,6 +1,7 @@
 #include "kernels/torch/portable/standins.h"
 
 #include <ATen/Context.h>
+#include <ATen/TracerMode.h>
 #include <torch/csrc/autograd/function.h>
 
 #include "kernels/torch/hook/fork_safe.h"
@@ -42,14 +43,22 @@ void report_gap(const OperatorHandle& op, const std::string& subject) {
   TORCH_CHECK(error == nullptr, error);
 }
 
-bool holds_floats(at::ArrayRef<c10::IValue> values) {
+bool any_tensor(at::ArrayRef<c10::IValue> values, bool (*test)(const at::Tensor&)) {
   bool found = false;
-  for (const c10::IValue& value : values) {
-    for_each_tensor(value, [&](const at::Tensor& tensor) {
-      found |= tensor.is_floating_point() || tensor.is_complex() || tensor.is_quantized();
-    });
-  }
+  for (const c10::IValue& value : values)
+    for_each_tensor(value, [&](const at::Tensor& tensor) { found |= test(tensor); });
   return found;
+}
+
+bool holds_floats(at::ArrayRef<c10::IValue> values) {
+  return any_tensor(values, [](const at::Tensor& tensor) {
+    return tensor.is_floating_point() || tensor.is_complex() || tensor.is_quantized();
+  });
+}
+
+// As in torch.export, where nothing is computed.
+bool is_symbolic(const at::Tensor& tensor) {
+  return tensor.unsafeGetTensorImpl()->has_symbolic_sizes_strides();
 }
 
 // Integers are exact in any order. Floats may also show only among the results, as of tan(1).
@@ -101,10 +110,12 @@ class PlannedKernel final : public c10::OperatorKernel {
       default:
         // Its kernels may have been registered after its schema.
         if (op.hasKernelForDispatchKey(DispatchKey::CompositeImplicitAutograd) &&
-            !op.hasKernelForDispatchKey(DispatchKey::CPU)) {
+            !op.hasKernelForDispatchKey(DispatchKey::CPU) &&
+            !op.hasKernelForDispatchKey(DispatchKey::CUDA)) {
           return call_pytorch(op, keys, *stack);
         }
-        return call_on_integers(op, keys, *stack, "");
+        return call_on_integers(op, keys, *stack,
+                                keys.has(DispatchKey::Sparse) ? "sparse tensors" : "");
     }
   }
 
@@ -116,6 +127,12 @@ class PlannedKernel final : public c10::OperatorKernel {
   }
 
   void call_kernel(const OperatorHandle& op, DispatchKeySet keys, Stack& stack) const {
+    // torch.jit.trace is still listening, so it notes this call by those that PyTorch's makes.
+    if (at::tracer::impl::is_dispatch_enabled()) {
+      if (op.hasKernelForDispatchKey(composite_key(op)))
+        return op.callBoxedForDispatchKey(composite_key(op), stack);
+      return call_on_integers(op, keys, stack, "torch.jit.trace");
+    }
     const Attempt attempt = run_kernel(op.schema(), plan_.kernel, stack);
     if (attempt.outcome == Outcome::exact)
       return call_on_integers(op, keys, stack, attempt.subject);
@@ -138,7 +155,10 @@ class RoutedKernel final : public c10::OperatorKernel {
   explicit RoutedKernel(const Route& route) : route_(route) {}
 
   void operator()(const OperatorHandle& op, DispatchKeySet keys, Stack* stack) const {
-    if (!keys.has(DispatchKey::NestedTensor) && route_.take(*stack)) return;
+    const bool plain =
+        !keys.has(DispatchKey::NestedTensor) &&
+        !any_tensor(torch::jit::last(*stack, op.schema().arguments().size()), is_symbolic);
+    if (plain && route_.take(*stack)) return;
     if (op.hasKernelForDispatchKey(DispatchKey::CompositeImplicitAutograd)) {
       return op.callBoxedForDispatchKey(DispatchKey::CompositeImplicitAutograd, *stack);
     }
