@@ -11,13 +11,13 @@ std::string_view known_answer(std::string_view family, Data data) {
   // In the order of kData.
   static const std::map<std::string_view, std::array<std::string_view, kData.size()>> kAnswers{
       {"arithmetic",
-       {"ca7eb7aa4426e1b2", "092abf69a96d1975", "990671b837622cbb", "b083a3bf76005a7f"}},
+       {"e7f9293634a8a288", "a368c7598cbd3bc2", "3b4f9903d2bb1f37", "c6dcb79c4272719e"}},
       {"functions",
-       {"595b55be50330ccd", "33fe6d46144df55f", "ad03b5a4fd077d88", "8855a5d4cba76f93"}},
+       {"234893fa4fc9bae7", "237c37858d7bb270", "7c3325331dcdbf15", "fce2ad14a65ee3a1"}},
       {"activations",
        {"5f552e6098e59a10", "0b57930fb458dc6f", "9384cbfa0ec348b7", "f9aa2409062926fb"}},
       {"reductions",
-       {"56363835a100a349", "f1cad4237f16839f", "29c617eb232c1f07", "c55f0ba5b9db43ce"}},
+       {"bd7c57b371c56041", "ff26b738a1cea4f4", "a4eb7e1c6e6b0748", "71efa3f91a013b3c"}},
       {"draws", {"b07e5ce978121eaa", "3c4a4776174e463f", "52c6fd3b13eecfa0", "9efe1c4dd927b5ee"}},
       {"optimizers",
        {"4f873372051879e2", "a5a8942b41ae47d0", "c19b6989f9c7b033", "8a930c0af6742297"}},
@@ -29,7 +29,7 @@ std::string_view known_answer(std::string_view family, Data data) {
       {"losses", {"69ef8c66d2061baf", "71a945551f850395", "d32dc03812e902b6", "fce05269d877417d"}},
       {"scatters",
        {"6aae4857285d4034", "af6f1c4409e99735", "7b96d1b2dec6784d", "5d9804b3b54dc65b"}},
-      {"pooling", {"dfbb86511ef7e47a", "b13087ae07ed6991", "27fbcbbca61e1ae3", "2012d7613dcec26a"}},
+      {"pooling", {"e19c64048783365f", "20abdd359c52b1e7", "f12ee074d879194e", "dd652a72b91917b2"}},
   };
   return kAnswers.at(family).at(
       static_cast<std::size_t>(std::ranges::find(kData, data) - kData.begin()));
