@@ -10,10 +10,10 @@ import time
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-import audited_training
 import torch
 from torch import nn
 
+import audited_training
 import samebits
 
 Work = Callable[[], object]

@@ -19,7 +19,7 @@ using operators::Services;
 using Outcome = operators::Reply::Outcome;
 
 // PyTorch keeps the cause.
-struct Unserved {};
+struct Unserved : std::exception {};
 
 // The default environment while it lives, at next to no cost where the thread has that already.
 class PlainArithmetic {

@@ -33,7 +33,7 @@ template <class T, int kCount = kLanes<T>>
 using Pack = typename Vector<T, kCount>::Type;
 
 template <class V>
-constexpr int kLanesOf = sizeof(V) / sizeof(LaneOf<V>);
+constexpr int kLanesOf = sizeof(V) / sizeof(LaneOf<V>);  // NOLINT(bugprone-sizeof-expression): V may be a scalar
 
 template <class V>
 using TagOf = hn::CappedTag<LaneOf<V>, kLanesOf<V>>;

@@ -71,8 +71,9 @@ const Kernels& kernels() {
 void run(const Request& request, Device& device, Reply& reply) {
   const Kernel& kernel = kernels().at(static_cast<std::size_t>(request.kernel));
   Context c(request, device, reply);
+  // A sum that names an integer dtype converts its terms first, so floats do no harm.
   if (kernel.typing != Typing::own && !settle_format(c, kernel.typing))
-    return c.leave_to_library(Reply::Outcome::exact);
+    return c.leave_to_library(c.has("dtype") ? Reply::Outcome::moves : Reply::Outcome::exact);
   kernel.run(c);
 }
 

@@ -164,6 +164,7 @@ void permutation(Context& c) {
           name_of(storage), count);
   const Draw draw = c.device().draw();
   std::vector<std::uint64_t> keys;
+  keys.reserve(static_cast<std::size_t>(count));
   for (Index i = 0; i < count; ++i) keys.push_back(Draw::pair(draw.words(i), 0));
   c.give(c.upload(ranked(keys)));
 }

@@ -18,8 +18,8 @@ import torch.nn.functional as F
 from torch import nn
 
 def bits(*tensors):
-    data = b"".join(bytes(t.detach().reshape(-1).clone().view(torch.uint8).tolist()) for t in tensors)
-    return hashlib.sha256(data).hexdigest()[:16]
+    parts = (bytes(t.detach().reshape(-1).clone().view(torch.uint8).tolist()) for t in tensors)
+    return hashlib.sha256(b"".join(parts)).hexdigest()[:16]
 
 seen = {}
 """

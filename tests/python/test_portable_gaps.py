@@ -170,8 +170,9 @@ with samebits.portable() as block:
     }
     seen["movement"] = error_of(lambda: [
         torch.cat([x.half().T.contiguous().flip(0)[[1, 0]], x.half()]).float().argmax(),
-        (torch.arange(9) * 3 // 2).sum().item(),
-        x.to(torch.complex64).clone(), F.one_hot(torch.arange(3)), torch.empty(3, device="meta").exp(),
+        (torch.arange(9) * 3 // 2).sum().item(), x.cumsum(0, dtype=torch.int32),
+        x.to(torch.complex64).clone(), F.one_hot(torch.arange(3)),
+        torch.empty(3, device="meta").exp(),
     ])
     seen["mistakes"] = [
         error_of(lambda: x @ torch.ones(3, 3)),
@@ -180,11 +181,13 @@ with samebits.portable() as block:
     ]
     seen["stale"] = [error_of(lambda: stale_graph(name)) for name in ("SGD", "Adam", "AdamW")]
     seen["scaled"] = scaled_step()
-    net = nn.Sequential(nn.Conv2d(2, 3, 2), nn.ConvTranspose2d(3, 2, 3), nn.Flatten(2), nn.GRU(25, 4))
+    net = nn.Sequential(nn.Conv2d(2, 3, 2), nn.ConvTranspose2d(3, 2, 3), nn.Flatten(2))
+    net.append(nn.GRU(25, 4))
     images = torch.randn(2, 3, 2, 4, 4)
     seen["traced"] = [bits(f(images[1])[0]) for f in (net, torch.jit.trace(net, images[0]))]
+    any_batch = [{0: torch.export.Dim("batch", max=9)}]
     seen["exported"] = error_of(lambda: torch.export.export(
-        Attending(), (images[0],), dynamic_shapes=({0: torch.export.Dim("batch", max=9)},), strict=False))
+        Attending(), (images[0],), dynamic_shapes=any_batch, strict=False))
     child = "import torch; torch.manual_seed(0); print(torch.randn(3).tolist())"
     seen["child"] = [json.loads(subprocess.check_output([sys.executable, "-c", child]))]
     torch.manual_seed(0)

@@ -135,7 +135,9 @@ with samebits.portable():
         for f in (F.linear, lambda x, w, b: F.linear(x.flatten(0, 1), w, b).view(3, 11, 7))
     ]
     groups["deterministic"] = [lambda k=k: deterministically(k) for k in (torch.Tensor, SaysCuda)]
-    groups["recurrent"] = [lambda: with_gradients(lambda x: nn.LSTM(8, 5, 2, dropout=0.3)(x)[0], (6, 3, 8))]
+    groups["recurrent"] = [
+        lambda: with_gradients(lambda x: nn.LSTM(8, 5, 2, dropout=0.3)(x)[0], (6, 3, 8))
+    ]
     groups["fast path"] = [lambda g=g: encoded(g) for g in (True, False)]
     groups["channels last"] = [
         lambda f=f: convolved(f) for f in (torch.contiguous_format, torch.channels_last)

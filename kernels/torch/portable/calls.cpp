@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <stdexcept>
 
 #include "kernels/torch/portable/resources.h"
 
@@ -25,19 +26,19 @@ constexpr std::array kScalarTypes{at::kDouble, at::kFloat, at::kBFloat16, at::kH
                                   at::kInt,    at::kShort, at::kChar,     at::kByte, at::kBool};
 
 // The call holds something that no kernel takes.
-struct Foreign {
-  std::string what;
+struct Foreign : std::runtime_error {
+  using runtime_error::runtime_error;
 };
 
 Storage storage_for(at::ScalarType type) {
   const auto* const found = std::ranges::find(kScalarTypes, type);
-  if (found == kScalarTypes.end()) throw Foreign{std::string("the dtype ") + c10::toString(type)};
+  if (found == kScalarTypes.end()) throw Foreign(std::string("the dtype ") + c10::toString(type));
   return static_cast<Storage>(found - kScalarTypes.begin());
 }
 
 void append_to(Dims& dims, std::int64_t value) {
   if (dims.count == Dims::kMost)
-    throw Foreign{"over " + std::to_string(Dims::kMost) + " dimensions"};
+    throw Foreign("over " + std::to_string(Dims::kMost) + " dimensions");
   dims[dims.count++] = value;
 }
 
@@ -64,7 +65,7 @@ class KernelCall {
         if (device_.is_cpu()) device_ = tensor.device();
       });
     }
-    if (!device_.is_cpu() && !device_.is_cuda()) throw Foreign{"the device " + device_.str()};
+    if (!device_.is_cpu() && !device_.is_cuda()) throw Foreign("the device " + device_.str());
     arrays_.reserve(count);  // arguments point into it
     arguments_.reserve(given_.size());
     for (std::size_t i = 0; i < given_.size(); ++i) take(schema.arguments()[i], given_[i]);
@@ -116,7 +117,7 @@ class KernelCall {
     if (!value.isTensor() || !value.toTensor().defined()) return &array;
     const at::Tensor& tensor = value.toTensor();
     if (tensor.layout() != at::kStrided || tensor.is_nested())
-      throw Foreign{"sparse, nested or oneDNN tensors"};
+      throw Foreign("sparse, nested or oneDNN tensors");
     TORCH_CHECK(tensor.is_cpu() || tensor.device() == device_, schema_.name(),
                 ": expected all tensors to be on one device, but found ", device_, " and ",
                 tensor.device());
@@ -131,7 +132,7 @@ class KernelCall {
   }
 
   static void take_number(const at::Scalar& number, Argument& argument) {
-    if (number.isComplex()) throw Foreign{"complex numbers"};
+    if (number.isComplex()) throw Foreign("complex numbers");
     const bool whole = number.isIntegral(true) && number.type() != at::kUInt64;
     argument.kind = whole ? Argument::Kind::integer : Argument::Kind::real;
     if (whole) argument.integer = number.toLong();
@@ -153,7 +154,7 @@ class KernelCall {
     const bool in_place = &declared == schema_.arguments().data() && is_written(declared) &&
                           !schema_.returns().empty();
     if (declared.is_out() || in_place) {
-      if (!value.isTensor()) throw Foreign{"a list of results"};
+      if (!value.isTensor()) throw Foreign("a list of results");
       if (outs_.empty()) destination_ = describe(value, true);
       outs_.push_back(value.toTensor());
       if (declared.is_out()) return;
@@ -242,7 +243,7 @@ Attempt run_kernel(const c10::FunctionSchema& schema, int kernel, Stack& stack) 
   try {
     return KernelCall(schema, stack).run(kernel);
   } catch (const Foreign& foreign) {
-    return {Reply::Outcome::exact, foreign.what};
+    return {Reply::Outcome::exact, foreign.what()};
   }
 }
 

@@ -165,7 +165,8 @@ extern "C" [[gnu::visibility("default")]] const char* samebits_portable_attach()
 
 extern "C" [[gnu::visibility("default")]] void samebits_portable_detach() {
   const std::scoped_lock lock(registry_mutex);
-  if (attachments > 0 && --attachments == 0) delete std::exchange(registry, nullptr);
+  if (attachments == 1) delete std::exchange(registry, nullptr);
+  if (attachments > 0) --attachments;
 }
 
 }  // namespace samebits::binding
