@@ -96,7 +96,7 @@ def other_choices(torch: Any) -> Iterator[tuple[Any, str, Any]]:
 
     yield torch, "are_deterministic_algorithms_enabled", is_deterministic_elsewhere
     yield torch.autograd, "_engine_run_backward", run_backward_in_place
-    yield torch.optim.swa_utils, "_get_foreach_kernels_supported_devices", list
+    yield torch.optim.swa_utils, "_get_foreach_kernels_supported_devices", lambda: ()
     yield torch.backends.cpu, "get_cpu_capability", lambda: "DEFAULT"  # torchvision goes by it
     init = torch.nn.init
     yield init, "_no_grad_trunc_normal_", truncated_normal(torch, init._no_grad_trunc_normal_)
