@@ -171,7 +171,8 @@ struct Chain {
 
   // For a transposed b. Returns how many columns are done.
   [[nodiscard]] Index turn(const Stretch& columns) const {
-    const Index width = turned_groups(rows.count) * kLanes<Real>;
+    const int groups = turned_groups<Real>(rows.count, columns.stride());
+    const Index width = groups * kLanes<Real>;
     const Index count = columns.count / width * width;
     for (Index row = 0; row < rows.count && count > 0; ++row) {
       const Index offset = a_base + rows.walk.offset_of(rows.first + row);
@@ -189,7 +190,7 @@ struct Chain {
                     .ending = ending};
     for (Index left = 0; left < count;
          left += width, tile.b += width * tile.b_step, tile.out += width) {
-      run_turned_tile(tile, rows.count);
+      run_turned_tile(tile, rows.count, groups);
     }
     return count;
   }

@@ -76,6 +76,14 @@ void run_tile(const Tile<Real>& given) {
     const Index at = (i / kVectors * ProductBlock::kMostColumnsOfFewRows) + (i % kVectors * kCount);
     sums[i / kVectors][i % kVectors] = tile.paused == nullptr ? V{} : load<V>(tile.paused + at);
   }
+  // A large result has left the nearer caches since its last chain.
+  if (tile.ending != Ending::paused) {
+#pragma GCC unroll 8
+    for (int i = 0; i < kRows; ++i) {
+      __builtin_prefetch(tile.out + (i * tile.out_step));
+      __builtin_prefetch(tile.out + (i * tile.out_step) + tile.columns - 1);
+    }
+  }
   const Real* a = tile.a;
   const Real* b = tile.b;
 #pragma GCC unroll 2
@@ -140,20 +148,34 @@ void run_turned_tile(const Tile<Real>& given) {
   }
 }
 
-// With one or two rows, a second group keeps the processor busy while a sum is on its way.
-constexpr int turned_groups(Index rows) { return rows <= 2 ? 2 : 1; }
+// With one or two rows, a second group keeps the processor busy while a sum is on its way. But
+// columns that are whole pages apart share one set of the cache, and more of them than it has ways
+// push each other's half-read lines out.
+constexpr int kMostRowsOfTwoGroups = 2;
 
-template <class Real, int... kRow>
+template <class Real>
+constexpr int turned_groups(Index rows, Index b_step) {
+  constexpr Index kLineBytes = 64;
+  constexpr Index kPageBytes = 4096;
+  constexpr Index kWays = 8;
+  const bool crowded = sizeof(Pack<Real>) < kLineBytes && 2 * kLanes<Real> > kWays &&
+                       b_step * Index{sizeof(Real)} % kPageBytes == 0;
+  return rows <= kMostRowsOfTwoGroups && !crowded ? 2 : 1;
+}
+
+template <class Real, int kGroups, int... kRow>
 constexpr auto turned_loops(std::integer_sequence<int, kRow...> /*all*/) {
-  return std::array{run_turned_tile<Real, kRow + 1, turned_groups(kRow + 1)>...};
+  return std::array{run_turned_tile<Real, kRow + 1, kGroups>...};
 }
 
 // `a` has rows of kChainTerms, and the depth is a multiple of the lanes.
 template <class Real>
-HWY_INLINE void run_turned_tile(const Tile<Real>& tile, Index rows) {
-  static constexpr auto kLoops =
-      turned_loops<Real>(std::make_integer_sequence<int, ProductBlock::kFewRows>());
-  kLoops[rows - 1](tile);
+HWY_INLINE void run_turned_tile(const Tile<Real>& tile, Index rows, int groups) {
+  static constexpr auto kOfOne =
+      turned_loops<Real, 1>(std::make_integer_sequence<int, ProductBlock::kFewRows>());
+  static constexpr auto kOfTwo =
+      turned_loops<Real, 2>(std::make_integer_sequence<int, kMostRowsOfTwoGroups>());
+  (groups == 2 ? kOfTwo[rows - 1] : kOfOne[rows - 1])(tile);
 }
 
 // NOLINTEND(*-avoid-c-arrays)

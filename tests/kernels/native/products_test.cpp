@@ -30,6 +30,13 @@ Tensor plain_product(const Tensor& a, const Tensor& b) {
   return Tensor::of(a.format(), {a.shape()[0], b.shape()[1]}, out);
 }
 
+std::string hash_of(const Tensor& tensor) { return Hash().add(tensor).text(); }
+
+std::string plain_hash(const Tensor& a, const Tensor& b) {
+  return hash_of(a.format() == Format::float64 ? plain_product<double>(a, b)
+                                               : plain_product<float>(a, b));
+}
+
 TEST(Products, OfAnyShapeAndLayoutHaveThePlainLoopsBits) {
   Random random("products");
   const auto size = [&] {
@@ -45,9 +52,7 @@ TEST(Products, OfAnyShapeAndLayoutHaveThePlainLoopsBits) {
     const Format format = ++trial % 4 == 0 ? Format::float64 : Format::float32;
     const Tensor a = sample("a", format, {sizes[0], sizes[1]}, Data::ordinary, layout());
     const Tensor b = sample("b", format, {sizes[1], sizes[2]}, Data::ordinary, layout());
-    const auto hash_of = [](const Tensor& tensor) { return Hash().add(tensor).text(); };
-    const std::string expected = hash_of(format == Format::float64 ? plain_product<double>(a, b)
-                                                                   : plain_product<float>(a, b));
+    const std::string expected = plain_hash(a, b);
     const Call call{"matmul", {{"a", a}, {"b", b}}};
     for (const cpu::Isa& isa : cpu::supported_isas()) {
       ASSERT_EQ(hash_of(OnCpu(isa.name, 1 + (trial % 3))(call).at("out")), expected)
@@ -55,6 +60,23 @@ TEST(Products, OfAnyShapeAndLayoutHaveThePlainLoopsBits) {
     }
     ASSERT_EQ(hash_of(portable::run_operation(call, gpu, generator).at("out")), expected)
         << shape_text(sizes) << " from the CUDA source";
+  }
+}
+
+// Random shapes seldom have whole vectors of depth, or columns that are whole pages apart.
+TEST(Products, OfFewRowsAndATransposedOperandHaveThemToo) {
+  for (const Format format : {Format::float32, Format::float64}) {
+    for (const std::int64_t depth : {1024, 1040}) {
+      const Tensor b = sample("b", format, {depth, 77}, Data::ordinary, Layout::transposed);
+      for (std::int64_t rows = 1; rows <= 9; ++rows) {
+        const Tensor a = sample("a", format, {rows, depth}, Data::ordinary, Layout::contiguous);
+        const Call call{"matmul", {{"a", a}, {"b", b}}};
+        for (const cpu::Isa& isa : cpu::supported_isas()) {
+          EXPECT_EQ(hash_of(OnCpu(isa.name, 1)(call).at("out")), plain_hash(a, b))
+              << rows << " x " << depth << " on " << isa.name;
+        }
+      }
+    }
   }
 }
 
