@@ -88,6 +88,10 @@ def test_they_learn_as_well_as_with_pytorchs_kernels(samebits):
             assert abs(statistics.mean(ours) - statistics.mean(stock)) < 4.14 * error, model
 
 
+def calls_without_rule(audit):
+    return audit["operations"]["judged"] - audit["operations"]["by_rule"]
+
+
 @pytest.mark.parametrize("python", PYTHONS)
 def test_every_call_passes_an_audit(samebits, python):
     inner = BUILD / "bin/samebits", "portable", "--"
@@ -95,8 +99,14 @@ def test_every_call_passes_an_audit(samebits, python):
     done = samebits("audit", "--all", "--json", "--", *command)
     audit = json.loads(done.stdout)
     assert (done.returncode, audit["findings"], audit["unseen"]) == (0, [], [])
-    assert audit["arithmetic"]["shares"]["rule"] >= 0.99
     assert "met no gap" in done.stderr
+    # An optimizer imports this, which in torch 2.6 tries out each of Python's operators.
+    imports = "import torch._dynamo; torch.ones(2).sum()"
+    idle = json.loads(
+        samebits("audit", "--all", "--json", "--", *inner, python, "-c", imports).stdout
+    )
+    assert calls_without_rule(audit) == calls_without_rule(idle)
+    assert audit["arithmetic"]["by_rule"] > idle["arithmetic"]["by_rule"]
 
 
 @pytest.mark.skipif(not MODELS_PYTHON, reason="SAMEBITS_MODELS_PYTHON names no Python with models")
