@@ -20,8 +20,8 @@ std::string when_text(const Difference& difference);
 std::string where_text(const Difference& difference, std::size_t most_names);
 // With the program named as the user started it.
 std::string command_text(const std::string& command, const ViewOptions& options);
-// The runs' commands under `samebits portable`, if that would end the gravest difference.
 inline constexpr const char* kPortableOffer = "For the same bits on every machine, in float32:";
+// The runs' commands under `samebits portable`, if that would end the gravest difference.
 std::vector<std::string> portable_commands(const Outcome& outcome, const Traces& traces,
                                            const ViewOptions& options);
 // How the runs were lined up, what was compared and judged, and how far they drifted.

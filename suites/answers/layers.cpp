@@ -33,21 +33,24 @@ void run_interpolation(Script& s, const std::string& name, std::size_t space,
          Arguments{{"grad_output", like(s, y)}, {"input_size", ints(from)}} + sizes);
 }
 
+void run_image_resizing(Script& s) {
+  const Named corners{"align_corners", false};
+  for (const char* name :
+       {"upsample_bicubic2d", "_upsample_bilinear2d_aa", "_upsample_bicubic2d_aa"}) {
+    run_interpolation(s, name, 2, {corners});
+    s.call(name, {{"self", s.indices({1, 3, 9, 7}, 256, Format::uint8)},
+                  {"output_size", ints({4, 11})},
+                  corners});
+  }
+}
+
 void run_resampling(Script& s, std::size_t space) {
   const std::string ending = std::to_string(space) + "d";
   run_interpolation(s, "upsample_nearest" + ending, space, {});
   run_interpolation(s, "_upsample_nearest_exact" + ending, space, {});
   constexpr std::array kLinear{"upsample_linear", "upsample_bilinear", "upsample_trilinear"};
   run_interpolation(s, kLinear.at(space - 1) + ending, space, {{"align_corners", space == 3}});
-  for (const char* name :
-       {"upsample_bicubic2d", "_upsample_bilinear2d_aa", "_upsample_bicubic2d_aa"}) {
-    if (space != 2) break;
-    const Named corners{"align_corners", false};
-    run_interpolation(s, name, space, {corners});
-    s.call(name, {{"self", s.indices({1, 3, 9, 7}, 256, Format::uint8)},
-                  {"output_size", ints({4, 11})},
-                  corners});
-  }
+  if (space == 2) run_image_resizing(s);
   Shape shape(2 + space, 4);
   const Named x{"self", s.reals(shape)};
   std::fill(shape.begin() + 2, shape.end(), 8);

@@ -8,6 +8,7 @@ import textwrap
 import pytest
 
 PYTHON = os.environ.get("SAMEBITS_PYTHON", sys.executable)
+SECOND_PYTHON = os.environ.get("SAMEBITS_SECOND_PYTHON")
 PRELUDE = "import torch\nimport torch.nn.functional as F\ntorch.manual_seed(0)\n"
 MARK = "torch.ops.aten.trace.default(torch.zeros(1, 1, dtype=torch.int8))\n"
 

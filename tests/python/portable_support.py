@@ -2,14 +2,11 @@
 
 import functools
 import json
-import os
-import subprocess
 import textwrap
 
-from audit_support import PYTHON
+from audit_support import PYTHON, SECOND_PYTHON
 from install_support import BUILD, SOURCE, attempt
 
-SECOND_PYTHON = os.environ.get("SAMEBITS_SECOND_PYTHON")
 PYTHONS = [python for python in (PYTHON, SECOND_PYTHON) if python]
 TRAIN = SOURCE / "examples/portable/train.py"
 PRELUDE = """
@@ -28,8 +25,7 @@ seen = {}
 @functools.cache
 def instruction_sets():
     """Those of this processor, from scalar to the best."""
-    command = BUILD / "bin/samebits", "portable", "--isa", "?", "--", "true"
-    refusal = subprocess.run(command, capture_output=True, text=True).stderr
+    refusal = attempt(BUILD / "bin/samebits", "portable", "--isa", "?", "--", "true").stderr
     return refusal.strip().rpartition("only ")[2].split(", ")
 
 

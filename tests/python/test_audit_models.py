@@ -1,21 +1,17 @@
-"""Fine-tuning steps of real pretrained models. .ci/run provides their environment and weights."""
+"""Fine-tuning steps of real pretrained models."""
 
 import json
 import os
 import subprocess
-from pathlib import Path
 
 import pytest
-
-PYTHON = os.environ.get("SAMEBITS_MODELS_PYTHON")
-FINETUNE = Path(__file__).parents[2] / "examples/audit/finetune.py"
-OFFLINE = {"HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
+from models_support import FINETUNE, MODELS_PYTHON, OFFLINE, needs_models
 
 
-@pytest.mark.skipif(not PYTHON, reason="SAMEBITS_MODELS_PYTHON names no Python with the models")
+@needs_models
 @pytest.mark.parametrize("model", ["distilgpt2", "resnet18"])
 def test_fine_tuning_is_under_rules_and_keeps_its_bits(samebits, model):
-    command = [PYTHON, FINETUNE, model, "--steps", "2"]
+    command = [MODELS_PYTHON, FINETUNE, model, "--steps", "2"]
     plain = subprocess.run(
         command, env=os.environ | OFFLINE, capture_output=True, text=True, check=True
     )

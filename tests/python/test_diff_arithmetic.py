@@ -6,6 +6,7 @@ import shlex
 import subprocess
 
 import pytest
+from audit_support import SECOND_PYTHON
 from record_support import (
     EXAMPLES,
     PYTHON,
@@ -26,7 +27,6 @@ pytestmark = [
     pytest.mark.skipif(platform.machine() != "x86_64", reason="the settings are those of x86"),
 ]
 
-SECOND_PYTHON = os.environ.get("SAMEBITS_SECOND_PYTHON")
 PLAIN = {"OMP_NUM_THREADS": 1, "MKL_NUM_THREADS": None, "ATEN_CPU_CAPABILITY": None}
 OTHER_ISA = {**PLAIN, "ATEN_CPU_CAPABILITY": "default"}
 CAUSES = {"order", "fma", "math-library"}

@@ -2,14 +2,14 @@
 
 import json
 import math
-import os
 import platform
 import re
 import statistics
 
 import pytest
 from audit_support import PYTHON, needs_torch
-from install_support import BUILD, SOURCE, run
+from install_support import BUILD, run
+from models_support import FINETUNE, MODELS_PYTHON, OFFLINE, needs_models
 from portable_support import PYTHONS, TRAIN, instruction_sets
 
 pytestmark = needs_torch
@@ -18,8 +18,6 @@ MODELS = "mlp", "cnn", "transformer"
 # Of portable-1. PyTorch's Python decides what is called, so a release of it could change them.
 KNOWN = {"mlp": "5e77b022fda17e7d", "cnn": "840b474be513c1c1", "transformer": "b064d6c0e57393e5"}
 ENDING = re.compile(r"(\w+): loss (\S+), accuracy (\S+)%, weights (\w+)")
-MODELS_PYTHON = os.environ.get("SAMEBITS_MODELS_PYTHON")
-OFFLINE = {"HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
 LEVELS = {"scalar": ("default", "SSE41"), "avx2": ("avx2", "AVX2")}
 
 
@@ -109,10 +107,10 @@ def test_every_call_passes_an_audit(samebits, python):
     assert audit["arithmetic"]["by_rule"] > idle["arithmetic"]["by_rule"]
 
 
-@pytest.mark.skipif(not MODELS_PYTHON, reason="SAMEBITS_MODELS_PYTHON names no Python with models")
+@needs_models
 @pytest.mark.parametrize("model", ["distilgpt2", "resnet18"])
 def test_fine_tuning_ends_with_one_hash(samebits, model):
-    command = MODELS_PYTHON, SOURCE / "examples/audit/finetune.py", model, "--steps", 3
+    command = MODELS_PYTHON, FINETUNE, model, "--steps", 3
     outputs = set()
     for isa, threads in ("scalar", 2), (instruction_sets()[-1], 1):
         env = OFFLINE | machine(isa, threads)

@@ -12,6 +12,7 @@
 #include <future>
 #include <numbers>
 
+#include "core/format.h"
 #include "kernels/cpu/runners.h"
 #include "kernels/operators/catalog.h"
 
@@ -116,9 +117,7 @@ double ulps_between(double got, double truth) {
     return std::isnan(got) == std::isnan(truth) ? 0 : HUGE_VAL;
   if (truth == 0 && std::signbit(got) != std::signbit(truth)) return HUGE_VAL;
   const auto limited = [](double x) { return std::clamp(x, -0x1p128, 0x1p128); };
-  const double magnitude = std::clamp(std::abs(truth), 0x1p-126, 0x1p127);
-  const auto binade = std::bit_cast<double>(std::bit_cast<std::uint64_t>(magnitude) >> 52 << 52);
-  return std::abs(limited(got) - limited(truth)) / (binade * 0x1p-23);
+  return std::abs(limited(got) - limited(truth)) / kFloat32.ulp(truth);
 }
 
 void recheck(const Function& function, float x) {
@@ -129,6 +128,7 @@ void recheck(const Function& function, float x) {
   function.exact(value, value, MPFR_RNDN);
   const double exact = mpfr_get_d(value, MPFR_RNDN);
   mpfr_clear(value);
+  // Errors are printed to six decimals, so the truth must be good to the last of them.
   if (ulps_between(function.truth(x, 0), exact) > 1e-6)
     throw Error(fmt::format("the C library's {}({:a}) disagrees with MPFR", function.name, x));
 }

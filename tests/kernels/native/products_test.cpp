@@ -70,9 +70,10 @@ TEST(Products, OfFewRowsAndATransposedOperandHaveThemToo) {
       const Tensor b = sample("b", format, {depth, 77}, Data::ordinary, Layout::transposed);
       for (std::int64_t rows = 1; rows <= 9; ++rows) {
         const Tensor a = sample("a", format, {rows, depth}, Data::ordinary, Layout::contiguous);
+        const std::string expected = plain_hash(a, b);
         const Call call{"matmul", {{"a", a}, {"b", b}}};
         for (const cpu::Isa& isa : cpu::supported_isas()) {
-          EXPECT_EQ(hash_of(OnCpu(isa.name, 1)(call).at("out")), plain_hash(a, b))
+          EXPECT_EQ(hash_of(OnCpu(isa.name, 1)(call).at("out")), expected)
               << rows << " x " << depth << " on " << isa.name;
         }
       }
